@@ -10,13 +10,14 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from probekeeper.capture import warc
-from probekeeper.capture.revisits import body_digest, original_of, repeats
+from probekeeper.capture.revisits import body_digest, lacks_body, original_of, repeats
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.cycle.visits.judging import Judged, Judging
 from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
 from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError
+from probekeeper.http_dates import http_date
 from probekeeper.lists.cleaning import MAX_URL_LENGTH
 from probekeeper.store.database import hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
@@ -77,6 +78,7 @@ class Recorder:
                 "final_url": last and storable(last.url),
                 "passed": storable("\n".join(url[:MAX_URL_LENGTH] for url in snapshot.addresses_passed())) or None,
                 "address": _first_address(snapshot),
+                "server_time": _server_time(snapshot),
                 "failure": failure_code(snapshot),
             }
         )
@@ -164,6 +166,12 @@ def _overtaken(connection: Connection, batch: Batch) -> set[int]:
     query = select(urls.c.id, memories.c.captured_at, urls.c.baseline_from).select_from(urls.outerjoin(memories))
     rows = connection.execute(query.where(urls.c.id.in_(batch.started_from)))
     return {row.id for row in rows if (row.captured_at, row.baseline_from) != batch.started_from[row.id]}
+
+
+def _server_time(snapshot: Snapshot) -> datetime | None:
+    # A 304 that was filled in has the headers of the capture that it repeats.
+    fresh = snapshot.hops[:-1] if snapshot.not_modified and not lacks_body(snapshot) else snapshot.hops
+    return http_date(fresh[0].header("date")) if fresh else None
 
 
 def _first_address(snapshot: Snapshot) -> str | None:

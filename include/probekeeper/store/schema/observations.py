@@ -89,6 +89,8 @@ captures = Table(
     # The other URLs that the visit was sent to, one a line, for deny rules to be checked against.
     Column("passed", Text),
     Column("address", Text),
+    # The time that the listed host gave, for our own clock to be checked against.
+    Column("server_time", Moment),
     # "stage:cause"
     Column("failure", Text),
     # The rest is derived from the snapshot, and `rejudge` derives it again.
