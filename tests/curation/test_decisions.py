@@ -84,9 +84,9 @@ def test_additions_that_are_refused(scene, url, category, error):
 def test_a_move_whose_target_became_denied_changes_nothing(lists):
     [proposal] = propose(lists, Action.MOVE, URLS[0], target=NEW)
     lists.configure(deny=["new.example"])
-    with lists.ws.db.write() as connection, pytest.raises(InputError, match="deny rule"):
+    with lists.ws.db.write() as connection, pytest.raises(ConflictError, match="deny rule"):
         Decider(connection, lists.ws.settings, lists.ws.now(), "curator").approve(proposal)
-    assert (published(lists), len(lists.proposals())) == (URLS, 1)
+    assert (published(lists), len(lists.proposals())) == (URLS, 0)
 
 
 def test_of_two_curators_at_once_one_decides_and_the_other_is_told(lists):
@@ -126,7 +126,9 @@ def test_a_rejected_proposal_returns_only_on_new_grounds(lists):
 def test_a_pin_outweighs_a_removal(lists):
     [proposal] = propose(lists, Action.TRIM, URLS[0])
     decide(lists, "pin", URLS[0])
-    with pytest.raises(ConflictError, match="pinned"):
+    with pytest.raises(ConflictError, match="withdrawn"):
         decide(lists, "approve", proposal)
+    with pytest.raises(ConflictError, match="pinned"):
+        decide(lists, "retire", "xa", URLS[0])
     with pytest.raises(InputError, match=f"Did you mean {URLS[1]}"):
         decide(lists, "pin", URLS[1].replace("http:", "https:"))

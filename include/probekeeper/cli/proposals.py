@@ -147,7 +147,7 @@ def recategorise(context: typer.Context, list_name: ListName, url: str, category
 
 @app.command()
 def accept(context: typer.Context, urls: Urls, note: Note = "") -> None:
-    """Accept sites as they are now: the latest capture becomes the baseline.
+    """Accept sites as they are now: the latest page that each showed becomes the baseline.
 
     Example: probekeeper accept https://relaunched.example/
     """

@@ -1,18 +1,20 @@
 """A list's rows, each with what is known of its URL and what was decided about it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
-from probekeeper.curation.proposals import REMOVALS, Action, Draft, State
+from probekeeper.curation.proposals import Action, Concern, Draft, State
 from probekeeper.history.records import Status
 from probekeeper.store.schema.lists import current_category, decisions, entries, is_watched, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import Verdict
 
 _LIFELESS = (Status.DEAD, Status.UNREACHABLE)
+_REMOVALS = (Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM)
 
 
 class Case(NamedTuple):
@@ -24,10 +26,16 @@ class Case(NamedTuple):
     # Why it is a curator's to decide, whatever the policy says.
     waits_because: str = ""
     is_held: bool = False
+    # The first of the strikes that it was raised on.
+    first_strike: datetime | None = None
 
     @property
     def grounds(self) -> str:
         return f"{self.status} {self.opened.isoformat()}"
+
+    @property
+    def draft_fields(self) -> dict[str, Any]:
+        return {"grounds": self.grounds, "concern": Concern(self.status), "since": self.opened}
 
 
 @dataclass(slots=True)
@@ -44,6 +52,9 @@ class Listed:
     # The spell that it is in now, and the one that it was retired for.
     case: Case | None
     retired_for: Case | None
+    # The action that last took it off the list.
+    removed_by: str | None
+    last_good_at: datetime | None
     # From the latest capture that says anything.
     verdict: Verdict | None
     reason: str
@@ -58,12 +69,14 @@ class Listed:
         return Draft(self.list_name, action, self.url, self.category_code, reason, **details)
 
 
-def load_listed(connection: Connection, list_name: str) -> list[Listed]:
-    """The list's rows in order, retired ones too."""
-    cases, removals = (
-        _earlier_cases(connection, list_name),
-        last_removals(connection, decisions.c.list_name == list_name),
-    )
+def load_listed(connection: Connection, list_name: str, only: Collection[str] | None = None) -> list[Listed]:
+    """Returns the list's rows in order, retired ones too; with `only`, just those URLs."""
+
+    def chosen(column: Any) -> list[Any]:
+        return [] if only is None else [column.in_(only)]
+
+    cases = _earlier_cases(connection, proposals.c.list_name == list_name, *chosen(proposals.c.url))
+    removals = last_removals(connection, decisions.c.list_name == list_name, *chosen(decisions.c.url))
     latest = captures.alias("latest")
     query = (
         select(
@@ -75,7 +88,7 @@ def load_listed(connection: Connection, list_name: str) -> list[Listed]:
         )
         .select_from(entries.join(urls).outerjoin(captures, captures.c.id == urls.c.telling_capture_id))
         .outerjoin(latest, (latest.c.id == urls.c.last_capture_id) & (latest.c.verdict != Verdict.BLOCKED))
-        .where(entries.c.list_name == list_name, is_watched)
+        .where(entries.c.list_name == list_name, is_watched, *chosen(urls.c.url))
         .order_by(entries.c.position.nulls_last(), entries.c.id)
     )
     return [
@@ -90,7 +103,9 @@ def load_listed(connection: Connection, list_name: str) -> list[Listed]:
             pinned=row.pinned,
             status=Status(row.status),
             case=_current_case(row, cases) if row.status in _LIFELESS else None,
-            retired_for=case_of(removal.grounds) if (removal := removals.get((list_name, row.url))) else None,
+            retired_for=case_of(removal) if (removal := removals.get((list_name, row.url))) else None,
+            removed_by=removal.action if removal else None,
+            last_good_at=row.last_good_at,
             verdict=row.verdict and Verdict(row.verdict),
             reason=row.reason or "",
             flags=frozenset((row.flags or "").split()),
@@ -104,34 +119,31 @@ def load_listed(connection: Connection, list_name: str) -> list[Listed]:
 
 
 def last_removals(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Row]:
-    """By list and URL, the `actor` and `grounds` of the latest decision that took it off and still stands."""
+    """Returns, by list and URL, the latest decision that took it off and still stands, with its proposal's case."""
     query = (
-        select(*decisions.c["list_name", "url", "actor"], proposals.c.grounds)
+        select(*decisions.c["list_name", "url", "actor", "action"], *proposals.c["concern", "since", "evidence"])
         .select_from(decisions.outerjoin(proposals))
         .where(decisions.c.outcome == State.APPROVED, decisions.c.undone_at.is_(None), *conditions)
-        .where(decisions.c.action.in_(sorted(REMOVALS)))
+        .where(decisions.c.action.in_(_REMOVALS))
     )
     return {(row.list_name, row.url): row for row in connection.execute(query.order_by(decisions.c.id))}
 
 
-def case_of(grounds: str | None) -> Case | None:
-    """None for the grounds of anything but a dead or unreachable URL."""
-    status, _, opened = (grounds or "").partition(" ")
-    return Case(Status(status), datetime.fromisoformat(opened)) if status in _LIFELESS else None
+def case_of(proposal: Row) -> Case | None:
+    """None for a proposal about anything but a dead or unreachable URL."""
+    if proposal.since is None:
+        return None
+    strikes = (proposal.evidence or {}).get("strikes")
+    return Case(Status(proposal.concern), proposal.since, first_strike=strikes and datetime.fromisoformat(strikes[0]))
 
 
-def _earlier_cases(connection: Connection, list_name: str) -> dict[tuple[str, str], Case]:
+def _earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Case]:
     """The latest case of each URL and status."""
     decided = select(decisions.c.id).where(decisions.c.proposal_id == proposals.c.id).exists().label("decided")
-    lifeless = proposals.c.grounds.startswith(f"{Status.DEAD} ") | proposals.c.grounds.startswith(
-        f"{Status.UNREACHABLE} "
-    )
-    query = select(*proposals.c["url", "grounds", "evidence"], decided).where(
-        proposals.c.list_name == list_name, lifeless
-    )
+    query = select(*proposals.c["url", "concern", "since", "evidence"], decided).where(*conditions)
     cases: dict[tuple[str, str], Case] = {}
-    for row in connection.execute(query.order_by(proposals.c.id)):
-        if case := case_of(row.grounds):
+    for row in connection.execute(query.where(proposals.c.since.is_not(None)).order_by(proposals.c.id)):
+        if case := case_of(row):
             earlier, evidence = cases.get((row.url, case.status)), row.evidence or {}
             if row.decided:
                 case = case._replace(waits_because="A curator has put it on the list, or left it there, since it died.")

@@ -11,26 +11,34 @@ from sqlalchemy import Connection, Row, Select, insert, select, update
 from probekeeper.store.database import batches, hold_until_commit, storable
 from probekeeper.store.schema.lists import proposals
 
+# The actor of decisions that a list's policy makes without asking.
+POLICY = "policy"
+
 
 class Action(StrEnum):
+    """`curation.kinds` says what each one means."""
+
     ADD = "add"
     RETIRE = "retire"
-    # The target takes the URL's place: the site's new address, or a mended spelling.
     MOVE = "move"
     REPAIR = "repair"
-    # The URL leaves because the target, another spelling of it, stays.
     MERGE = "merge"
-    # A live URL leaves because its topic is over-covered.
     TRIM = "trim"
     RESTORE = "restore"
     RECATEGORISE = "recategorise"
     PIN = "pin"
     UNPIN = "unpin"
-    # The site as it is today becomes its baseline.
     ACCEPT = "accept"
+    INCIDENT = "incident"
 
 
-REMOVALS = frozenset({Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM})
+class Concern(StrEnum):
+    """Why a URL should leave."""
+
+    DEAD = "dead"
+    UNREACHABLE = "unreachable"
+    UNSAFE = "unsafe"
+    SPAM = "spam"
 
 
 class State(StrEnum):
@@ -38,20 +46,6 @@ class State(StrEnum):
     APPROVED = "approved"
     REJECTED = "rejected"
     WITHDRAWN = "withdrawn"
-
-
-# What a curator's minute is worth, by action. A draft's score orders it among its own kind.
-_WORTH = {
-    Action.MOVE: 8,
-    Action.REPAIR: 7,
-    Action.RESTORE: 6,
-    Action.RETIRE: 5,
-    Action.PIN: 5,
-    Action.ADD: 4,
-    Action.ACCEPT: 3,
-    Action.RECATEGORISE: 2,
-    Action.MERGE: 1,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +65,11 @@ class Draft:
     urgent: bool = False
     # From 0 to 1.
     score: float = 0.5
+    concern: Concern | None = None
+    # For a dead or unreachable URL, when its case was first raised.
+    since: datetime | None = None
+    # Published in the reason's place, where that quotes something private.
+    public_reason: str | None = None
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -122,18 +121,25 @@ def queue(list_name: str | None = None, action: str | None = None) -> Select[Any
 
 
 def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by: str, now: datetime) -> int:
+    from probekeeper.curation.kinds import kind_of
+
     values = {
         "category_code": draft.category_code,
         "reason": storable(draft.reason),
+        "public_reason": draft.public_reason,
+        "concern": draft.concern or "",
+        "since": draft.since,
         "evidence": dict(draft.evidence),
         "urgent": draft.urgent,
-        "priority": _WORTH.get(draft.action, 0) + 0.99 * min(max(float(draft.score), 0), 1),
+        "priority": kind_of(draft.action).worth + 0.99 * min(max(float(draft.score), 0), 1),
         "state": State.OPEN,
     }
     if row is None or row.state == State.APPROVED:
         identity = dict(zip(("list_name", "action", "url", "target", "grounds"), draft.key, strict=True))
         created = insert(proposals).values(**identity, **values, raised_by=raised_by, created_at=now)
         return connection.execute(created.returning(proposals.c.id)).scalar_one()
+    if row.state == State.WITHDRAWN:
+        values["created_at"] = now
     if any(getattr(row, name) != value for name, value in values.items()):
         connection.execute(update(proposals).where(proposals.c.id == row.id).values(values))
     return row.id

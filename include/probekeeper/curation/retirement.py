@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from probekeeper.curation.blocking import Blocking
-from probekeeper.curation.listed import Listed
+from probekeeper.curation.listed import Case, Listed
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.history.records import Observation
 from probekeeper.history.status import count_strikes, struck_out
 from probekeeper.lists.records import GLOBAL, country_of
 from probekeeper.settings import Policy
 from probekeeper.settings.cycle import CycleSettings
+
+BRAKE_WINDOW = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,8 @@ class Retirements:
     waiting: list[Draft] = field(default_factory=list)
     # Those that an earlier cycle found too many. They stay a curator's, however few are left.
     held: list[Draft] = field(default_factory=list)
+    # By URL, the reasons of those that an incident holds, and that nothing else would keep on the list.
+    ready: dict[str, str] = field(default_factory=dict)
     # Additions to the lists of countries that still block a dead global URL.
     relocations: list[Draft] = field(default_factory=list)
     kept_as_blocked: int = 0
@@ -46,6 +51,7 @@ def plan_retirements(
     policy: Policy,
     rule: CycleSettings,
     offered_as_pins: Collection[str] = (),
+    in_incidents: Collection[str] = (),
 ) -> Retirements:
     plan = Retirements()
     for row in rows:
@@ -56,7 +62,11 @@ def plan_retirements(
         if any(blocking.country == row.list_name.lower() for blocking in blocked_in or ()):
             plan.kept_as_blocked += 1
             continue
-        draft = _retirement(row, death, row.case.grounds)
+        draft = _retirement(row, death, row.case)
+        if row.url in in_incidents:
+            if blocked_in is not None and not blocked_in and not death.seized:
+                plan.ready[row.url] = draft.reason
+            continue
         doubt = row.case.waits_because or _doubt(
             row, replace(death, blocked_in=blocked_in), policy, rule, row.url in offered_as_pins
         )
@@ -67,16 +77,17 @@ def plan_retirements(
         else:
             plan.automatic.append(draft)
         if row.list_name.lower() == GLOBAL:
-            plan.relocations += [_relocation(row, blocking, row.case.grounds) for blocking in blocked_in or ()]
+            plan.relocations += [_relocation(row, blocking, row.case) for blocking in blocked_in or ()]
     return plan
 
 
-def too_many(retiring: int, listed: int, policy: Policy) -> str | None:
-    """Why so many retirements at once are more likely our fault than the web's, or None."""
+def too_many(retiring: int, listed: int, lately: int, policy: Policy) -> str | None:
+    """Says why so many retirements are more likely our fault than the web's. `lately` left within the window."""
     if retiring and retiring >= listed:
         return "Retiring these URLs would empty the list."
-    if retiring > policy.max_retire_share * listed and retiring > policy.max_retire_rows:
-        return f"Retiring {retiring} of the list's {listed} URLs at once needs a curator."
+    total, size = retiring + lately, listed + lately
+    if retiring and total > policy.max_retire_share * size and total > policy.max_retire_rows:
+        return f"Retiring {total} of the list's {size} URLs within {BRAKE_WINDOW.days} days needs a curator."
     return None
 
 
@@ -89,14 +100,14 @@ def _waiting(draft: Draft, why: str) -> Draft:
     return replace(draft, evidence={**draft.evidence, "waits_because": why})
 
 
-def _retirement(row: Listed, death: Death, grounds: str) -> Draft:
+def _retirement(row: Listed, death: Death, case: Case) -> Draft:
     first, last = death.strikes[0].at.date(), death.strikes[-1].at.date()
     count = len(death.strikes)
     when = f"on {count} visits from {first} to {last}" if count > 1 else f"on {last}"
     return row.draft(
         Action.RETIRE,
         f"{death.streak[-1].verdict.capitalize()}: {row.reason} Found dead {when}.",
-        grounds=grounds,
+        **case.draft_fields,
         evidence={"verdict": death.streak[-1].verdict, "strikes": [strike.at.isoformat() for strike in death.strikes]},
         score=0.9,
     )
@@ -123,7 +134,7 @@ def _doubt(row: Listed, death: Death, policy: Policy, rule: CycleSettings, offer
     return None
 
 
-def _relocation(row: Listed, blocking: Blocking, grounds: str) -> Draft:
+def _relocation(row: Listed, blocking: Blocking, case: Case) -> Draft:
     country = blocking.country.upper()
     measured = f"{blocking.confirmed} confirmed blocks and {blocking.anomalies} anomalies"
     return Draft(
@@ -133,7 +144,7 @@ def _relocation(row: Listed, blocking: Blocking, grounds: str) -> Draft:
         row.category_code,
         f"Dead, and leaving the global list, but still blocked in {country}: "
         f"OONI has {measured} in {blocking.measurements} measurements.",
-        grounds=grounds,
+        **case.draft_fields,
         evidence={"notes": f"Moved from the global list, as OONI sees it blocked in {country}"},
         score=1,
     )

@@ -62,8 +62,8 @@ class Safety:
         self._settings = settings
         self._rules: dict[str, dict[str, list[DenyRule]]] = {}
 
-    def objection(self, list_name: str, url: str) -> str | None:
-        """Why the URL may not be on the list, or None."""
+    def objection(self, list_name: str, url: str, *, public: bool = False) -> str | None:
+        """Says why the URL may not be on the list, or None. A `public` answer quotes no rule."""
         host = host_of(url)
         if is_private_host(host) and not self._settings.allow_private:
             return "It names a private or local address, so a probe would test its volunteer's own network."
@@ -74,7 +74,7 @@ class Safety:
         for start in range(len(labels)):
             for rule in rules.get(".".join(labels[start:]), ()):
                 if _place(url).startswith(rule.prefix):
-                    return f"It breaks the deny rule {rule.text}."
+                    return "It breaks a deny rule." if public else f"It breaks the deny rule {rule.text}."
         return None
 
     def check_rules(self, list_names: Collection[str]) -> list[str]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import urljoin
 
 from probekeeper.curation.listed import Listed
-from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.safety import Safety
 from probekeeper.harvest.addresses import is_shared_platform
 from probekeeper.history.records import Status
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.records import Flag, Verdict
+from probekeeper.verdicts.records import DEAD, Flag, Verdict
 
 _DEAD = (
     r"\b(?:dead|down|defunct|offline|inactive|expired|parked|closed|shut ?down|404|for sale|"
@@ -38,8 +38,15 @@ def upkeep_drafts(rows: Sequence[Listed], safety: Safety, unreachable_days: floa
     for row in rows:
         if row.retired:
             yield from _revival(row, safety)
-        elif danger := _danger(row, safety):
-            yield row.draft(Action.RETIRE, f"Unsafe for volunteers. {danger}", grounds=f"unsafe: {danger}", urgent=True)
+        elif danger := danger_of(row, safety):
+            yield row.draft(
+                Action.RETIRE,
+                f"Unsafe for volunteers. {danger}",
+                public_reason=f"Unsafe for volunteers. {danger_of(row, safety, public=True)}",
+                grounds=f"unsafe: {danger}",
+                concern=Concern.UNSAFE,
+                urgent=True,
+            )
         else:
             yield from _new_address(row, safety)
             if not row.pinned:
@@ -48,29 +55,56 @@ def upkeep_drafts(rows: Sequence[Listed], safety: Safety, unreachable_days: floa
     yield from _home_pages(rows, safety)
 
 
-def _danger(row: Listed, safety: Safety) -> str | None:
-    if objection := safety.objection(row.list_name, row.url):
+def danger_of(row: Listed, safety: Safety, *, public: bool = False) -> str | None:
+    if objection := safety.objection(row.list_name, row.url, public=public):
         return objection
     if Flag.UNSAFE in row.flags:
         return row.reason
     # Probes follow redirects.
     for url in row.passed:
-        if objection := safety.objection(row.list_name, url):
+        if objection := safety.objection(row.list_name, url, public=public):
             return f"It redirects to {host_of(url)}. {objection}"
     return None
 
 
+def reason_to_restore(row: Listed, safety: Safety) -> str | None:
+    case = row.retired_for
+    if not row.retired or case is None or Flag.SPAM in row.flags or danger_of(row, safety):
+        return None
+    if row.status is Status.ALIVE:
+        return None if row.verdict is Verdict.MOVED else "It was retired, and answers again."
+    # The evidence must have changed. A stricter rule alone does not make a dead page worth listing.
+    was_alive_meanwhile = case.first_strike and row.last_good_at and case.first_strike < row.last_good_at < case.opened
+    if (
+        case.status is Status.DEAD
+        and row.status is not Status.DEAD
+        and (was_alive_meanwhile or row.verdict not in DEAD)
+    ):
+        return "It was retired as dead, but we now know that it may not have been."
+    return None
+
+
+def lead_to_one_page(row: Listed, other: Listed) -> bool:
+    return row.verdict is other.verdict is Verdict.LIVE and _page_of(row) == _page_of(other)
+
+
+def _page_of(row: Listed) -> tuple[str, str]:
+    return row.spelling, row.final_url.partition("#")[0]
+
+
 def _revival(row: Listed, safety: Safety) -> Iterator[Draft]:
-    if row.retired_for is None or Flag.SPAM in row.flags or _danger(row, safety):
+    if row.retired_for is None:
         return
-    grounds = f"after {row.retired_for.grounds}"
-    if row.status is Status.ALIVE and row.verdict is Verdict.MOVED:
+    grounds, is_alive = f"after {row.retired_for.grounds}", row.status is Status.ALIVE
+    if reason := reason_to_restore(row, safety):
+        yield row.draft(
+            Action.RESTORE,
+            reason,
+            grounds=grounds if is_alive else f"doubted {grounds}",
+            score=0.5 if is_alive else 0.1,
+        )
+    elif is_alive and row.verdict is Verdict.MOVED and Flag.SPAM not in row.flags and not danger_of(row, safety):
         yield from _new_address(row, safety)
-    elif row.status is Status.ALIVE:
-        yield row.draft(Action.RESTORE, "It was retired, and answers again.", grounds=grounds)
-    elif row.retired_for.status is Status.DEAD and row.status is not Status.DEAD:
-        reason = "It was retired as dead, which the evidence no longer shows."
-        yield row.draft(Action.RESTORE, reason, grounds=f"doubted {grounds}", score=0.1)
 
 
 def _new_address(row: Listed, safety: Safety) -> Iterator[Draft]:
@@ -86,11 +120,12 @@ def _questions(row: Listed, unreachable_days: float) -> Iterator[Draft]:
     if says_kept_on_purpose(row.notes):
         reason, at_risk = "Its notes say that it is kept on purpose.", row.status in (Status.FAILING, Status.DEAD)
         yield row.draft(Action.PIN, reason, evidence={"list_notes": row.notes}, score=float(at_risk))
-    if row.case and row.status is Status.UNREACHABLE:
+    if Flag.SPAM in row.flags:
+        reason = f"It may have been taken over. {row.reason}"
+        yield row.draft(Action.RETIRE, reason, grounds="spam", concern=Concern.SPAM, score=0.7)
+    elif row.case and row.status is Status.UNREACHABLE:
         reason = f"No evidence of life or death for {unreachable_days:g} days. It may still answer inside the country."
-        yield row.draft(Action.RETIRE, reason, grounds=row.case.grounds, score=0.1)
-    elif Flag.SPAM in row.flags:
-        yield row.draft(Action.RETIRE, f"It may have been taken over. {row.reason}", grounds="spam", score=0.7)
+        yield row.draft(Action.RETIRE, reason, **row.case.draft_fields, score=0.1)
     elif Flag.DRIFT in row.flags:
         reason = "Step by step, it has come to differ from the site that was listed. Accept it, or retire it."
         yield row.draft(Action.ACCEPT, reason)
@@ -104,7 +139,7 @@ def _home_pages(rows: Sequence[Listed], safety: Safety) -> Iterator[Draft]:
     covered = {site_of(host_of(row.url)) for row in rows if not (row.retired or row.status is Status.DEAD)}
     for row in lost:
         site, is_wanted = site_of(host_of(row.url)), row.retired_for is not None or not row.retired
-        if is_wanted and site not in covered and not is_shared_platform(row.url) and not _danger(row, safety):
+        if is_wanted and site not in covered and not is_shared_platform(row.url) and not danger_of(row, safety):
             covered.add(site)
             reason = "The page is gone, and the list has no working row for its site, whose home page still answers."
             yield row.draft(Action.REPAIR, reason, target=urljoin(row.final_url, "/"), score=0.3)
@@ -115,7 +150,7 @@ def _merges(rows: Sequence[Listed]) -> Iterator[Draft]:
     groups: defaultdict[tuple[str, str], list[Listed]] = defaultdict(list)
     for row in rows:
         if not row.retired and row.verdict is Verdict.LIVE:
-            groups[row.spelling, row.final_url.partition("#")[0]].append(row)
+            groups[_page_of(row)].append(row)
     for group in groups.values():
         # Probes that are given http test https too, so that spelling covers both.
         kept, *others = sorted(group, key=lambda row: (not row.pinned, not row.url.startswith("http:")))

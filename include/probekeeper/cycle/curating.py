@@ -5,12 +5,15 @@ from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, func, select
 
+from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import POLICY, Decider
+from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
+from probekeeper.curation.lapses import withdraw_lapsed
 from probekeeper.curation.listed import load_listed
 from probekeeper.curation.proposals import Action, Draft, State, open_drafts, withdraw_others
-from probekeeper.curation.retirement import Death, held, plan_retirements, too_many
+from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts
 from probekeeper.cycle.blocking import blocked_countries
@@ -21,7 +24,7 @@ from probekeeper.history.records import Status
 from probekeeper.history.status import is_current, standing
 from probekeeper.history.timelines import load_timelines
 from probekeeper.store.database import batches, hold_until_commit
-from probekeeper.store.schema.lists import entries, is_listed, lists, proposals
+from probekeeper.store.schema.lists import decisions, entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
 
@@ -39,20 +42,26 @@ def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False)
     """Returns how many rows were retired or kept as blocked, and how many proposals are new or waiting."""
     deaths = _find_deaths(ws, as_of, live, offline)
     safety = Safety(ws.settings)
-    with ws.db.read() as connection:
+    with ws.db.write() as connection:
+        began, ended = update_incidents(connection, ws.now())
+        incidents = load_incidents(connection)
         names = list(connection.scalars(select(lists.c.name).order_by(lists.c.name)))
         newest_before = connection.scalar(select(func.max(proposals.c.id))) or 0
 
-    counts: Counter[str] = Counter(retired=0, kept_as_blocked=0)
+    counts: Counter[str] = Counter(retired=0, kept_as_blocked=0, held_in_incidents=0)
     relocations: list[Draft] = []
     for name in names:
         with ws.db.write() as connection:
-            relocations += _curate_list(ws, connection, name, deaths, safety, counts)
+            relocations += _curate_list(ws, connection, name, deaths, incidents, safety, counts)
     with ws.db.write() as connection:
         _relocate(ws, connection, relocations, names, safety)
+        withdraw_lapsed(CurrentLists(connection, safety, ws.now()))
         waiting = select(func.count()).where(proposals.c.state == State.OPEN)
         counts["waiting"] = connection.scalar(waiting) or 0
-        counts["proposed"] = connection.scalar(waiting.where(proposals.c.id > newest_before)) or 0
+        new = waiting.where(proposals.c.id > newest_before)
+        counts["proposed"] = connection.scalar(new) or 0
+        # An incident has an alert of its own.
+        is_news = connection.scalar(new.where(proposals.c.action != Action.INCIDENT))
         counts["urgent"] = connection.scalar(waiting.where(proposals.c.urgent)) or 0
 
     if counts["retired"] > _RETIREMENTS_NAMED:
@@ -62,48 +71,67 @@ def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False)
             "A run from an archive file does not ask OONI, so some of what it retired may still be blocked. Check that "
             "before you send a patch upstream, or name a file in blocking_evidence."
         )
+    for description in ended:
+        log.info("An incident is over: %s", description)
+    for description in began:
+        message = f"An incident: {description} Their retirements are held until they return, or a curator decides."
+        log.warning("%s", message)
+        alert(ws, "guard_tripped", message)
     if counts["lists_held"]:
         alert(ws, "guard_tripped", f"Lists whose retirements were too many to make unasked: {counts['lists_held']}.")
-    if counts["proposed"]:
+    if is_news:
         message = f"Proposals waiting: {counts['waiting']} ({counts['proposed']} new, {counts['urgent']} urgent)."
         alert(ws, "proposals_waiting", message)
     return dict(counts)
 
 
 def _curate_list(
-    ws: Workspace, connection: Connection, name: str, deaths: dict[int, Death], safety: Safety, counts: Counter[str]
+    ws: Workspace,
+    connection: Connection,
+    name: str,
+    deaths: dict[int, Death],
+    incidents: list[Incident],
+    safety: Safety,
+    counts: Counter[str],
 ) -> list[Draft]:
     """Returns the additions to other lists that this one's retirements call for."""
     hold_until_commit(connection, "curation")
     now, policy = ws.now(), ws.settings.policy_for(name)
     rows = load_listed(connection, name)
-    upkeep = list(upkeep_drafts(rows, safety, ws.settings.unreachable_days))
+    holds = Holds(connection, name, rows, incidents)
+    upkeep = [draft for draft in upkeep_drafts(rows, safety, ws.settings.unreachable_days) if not holds.cover(draft)]
     opened = open_drafts(connection, upkeep, _RAISED_BY, now)
     pins = {draft.url for draft in upkeep if draft.action is Action.PIN and draft.key in opened}
-
     # Another process may have seen a URL revive since the deaths were gathered.
-    plan = plan_retirements([row for row in rows if row.status is Status.DEAD], deaths, policy, ws.settings, pins)
-    opened |= open_drafts(connection, plan.automatic + plan.waiting + plan.held, _RAISED_BY, now)
+    dead = [row for row in rows if row.status is Status.DEAD]
+    plan = plan_retirements(dead, deaths, policy, ws.settings, pins, holds.held)
+    drafts = [*plan.automatic, *plan.waiting, *plan.held, *holds.questions(plan.ready)]
+    opened |= open_drafts(connection, drafts, _RAISED_BY, now)
     automatic = [draft for draft in plan.automatic if draft.key in opened]
-
-    if automatic and (why := too_many(len(automatic) + len(plan.held), sum(not row.retired for row in rows), policy)):
-        log.warning("%s: %s They wait as proposals.", name, why)
-        open_drafts(connection, [held(draft, why) for draft in automatic], _RAISED_BY, now)
-        counts["lists_held"] += 1
-    elif automatic:
-        decider = Decider(connection, ws.settings, now, POLICY)
-        for draft in automatic:
-            decider.approve(opened[draft.key])
-        for draft in automatic[: max(_RETIREMENTS_NAMED - counts["retired"], 0)]:
+    unasked = [draft for draft in automatic if draft.url not in holds.confirmed]
+    if unasked:
+        lately = len(_retired_lately(connection, name, now) - holds.confirmed)
+        if why := too_many(len(unasked) + len(plan.held), sum(not row.retired for row in rows), lately, policy):
+            log.warning("%s: %s They wait as proposals.", name, why)
+            open_drafts(connection, [held(draft, why) for draft in unasked], _RAISED_BY, now)
+            automatic = [draft for draft in automatic if draft.url in holds.confirmed]
+            counts["lists_held"] += 1
+    decider = Decider(connection, ws.settings, now, POLICY)
+    for draft in automatic:
+        decider.approve(opened[draft.key])
+        counts["retired"] += 1
+        if counts["retired"] <= _RETIREMENTS_NAMED:
             log.info("Retired %s from %s. %s", draft.url, name, draft.reason)
-        counts["retired"] += len(automatic)
-        left = {draft.url for draft in automatic}
-        # A repair still stands, since it gives a retired row a successor.
-        moot = {draft.key for draft in upkeep if draft.url in left and draft.action is not Action.REPAIR}
-        opened = {key: opened[key] for key in opened.keys() - moot}
     counts["kept_as_blocked"] += plan.kept_as_blocked
+    counts["held_in_incidents"] += len(holds.held)
     withdraw_others(connection, name, _RAISED_BY, set(opened.values()))
     return plan.relocations
+
+
+def _retired_lately(connection: Connection, list_name: str, now: datetime) -> set[str]:
+    by_policy = decisions.c.actor == POLICY, decisions.c.action == Action.RETIRE, decisions.c.undone_at.is_(None)
+    lately = decisions.c.list_name == list_name, decisions.c.decided_at > now - BRAKE_WINDOW
+    return set(connection.scalars(select(decisions.c.url).where(*by_policy, *lately)))
 
 
 def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names: list[str], safety: Safety) -> None:
@@ -118,11 +146,6 @@ def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names:
     ]
     # Raised under another name, so that they still wait after the global row has gone.
     open_drafts(connection, missing, _RELOCATION, ws.now())
-    revived = proposals.c.url.in_(
-        select(urls.c.url).where(urls.c.url == proposals.c.url, urls.c.status == Status.ALIVE)
-    )
-    moot = proposals.c.state == State.OPEN, proposals.c.raised_by == _RELOCATION, revived
-    connection.execute(update(proposals).where(*moot).values(state=State.WITHDRAWN))
 
 
 def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> dict[int, Death]:

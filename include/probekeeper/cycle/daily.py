@@ -15,11 +15,13 @@ from probekeeper.cycle.operating.alerts import alert
 from probekeeper.cycle.operating.metrics import write_metrics_file
 from probekeeper.cycle.settling import settle
 from probekeeper.cycle.visits.checking import explain_unrendered
-from probekeeper.cycle.visits.guarding import close_cycle, find_fault, visit_sample
+from probekeeper.cycle.visits.follow_ups import visit_groups
+from probekeeper.cycle.visits.guarding import close_cycle, find_fault, visit_sample, void_future_cycles
 from probekeeper.cycle.visits.judging import UNRENDERED
 from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.cycle.workspace import Workspace
-from probekeeper.errors import InputError, VantageError
+from probekeeper.errors import InputError, ProbekeeperError, VantageError
+from probekeeper.history.vantage import CLOCK_TOLERANCE
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.lists import is_visited, lists
 from probekeeper.store.schema.observations import captures, cycles, urls
@@ -44,16 +46,17 @@ def begin_cycle(
     on_planned: Callable[[Plan], object] = lambda _: None,
 ) -> Plan:
     """Imports the lists and tests our own network. A key that was used before resumes that cycle."""
-    sync_lists(ws, sources)
+    unreadable = sync_lists(ws, sources)
     _close_abandoned(ws, key)
     settle(ws)
-    cycle = open_cycle(ws, key, ws.now(), live=True, visit_all=visit_all)
+    cycle = open_cycle(ws, key, ws.now(), live=True, visit_all=visit_all, unreadable=unreadable)
     due = due_urls(ws, cycle.id)
     plan = Plan(cycle.id, max(1, min(ws.settings.workers or _cores(), len(due) // _LEAST_URLS_PER_SHARD)))
     on_planned(plan)
     if due:
         visit_sample(ws, cycle, due)
         _stop_if_at_fault(ws, cycle)
+        void_future_cycles(ws)
     return plan
 
 
@@ -72,11 +75,20 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
     An `offline` cycle asks no service.
     """
     cycle = _load_cycle(ws, cycle_id)
-    if cycle.live and cycle.state in ("running", "stopped"):
-        _stop_if_at_fault(ws, cycle)
-    close_cycle(ws, cycle, "done")
+    if cycle.state == "stopped":
+        raise VantageError(
+            "This cycle was stopped earlier, and what it saw counts for nothing. Mend the fault that it named then, "
+            "and start a new run."
+        )
+    if cycle.state == "running":
+        if cycle.live:
+            _stop_if_at_fault(ws, cycle)
+            visit_groups(ws, cycle)
+        close_cycle(ws, cycle, "done")
     settle(ws)
-    counts = _count_captures(ws, cycle_id) | curate(ws, cycle.as_of, live=cycle.live, offline=offline)
+    # A live cycle may be finished long after it began, and must not act on what is stale by then.
+    as_of = ws.now() if cycle.live else cycle.as_of
+    counts = _count_captures(ws, cycle_id) | curate(ws, as_of, live=cycle.live, offline=offline)
     with ws.db.write() as connection:
         connection.execute(update(cycles).where(cycles.c.id == cycle_id).values(counts=counts))
     if cycle.live:
@@ -84,20 +96,33 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
         if blocked := counts[Verdict.BLOCKED]:
             log.warning("Our vantage is filtered: block pages answered for %d URLs, which is no evidence.", blocked)
     write_metrics_file(ws)
+    _require_judged(ws, cycle_id)
     return counts
 
 
-def sync_lists(ws: Workspace, sources: Sequence[str]) -> None:
-    if sources:
-        import_lists(ws, sources)
+def require_lists_read(ws: Workspace, cycle_id: int) -> None:
+    """Raises InputError if the cycle had to go on without one of its list files."""
+    if unreadable := _load_cycle(ws, cycle_id).unreadable_files:
+        raise InputError(
+            f"Could not read {', '.join(unreadable)}. The cycle went on with the rows that it had. "
+            "`probekeeper lint` shows what is wrong with a file."
+        )
+
+
+def sync_lists(ws: Workspace, sources: Sequence[str]) -> list[str]:
+    """Imports the sources, and returns the names of the files that could not be read."""
+    unreadable = import_lists(ws, sources).unreadable if sources else []
     with ws.db.read() as connection:
         if not connection.scalar(select(lists.c.name).limit(1)):
             raise InputError("There are no lists yet. Name a file, a folder or a git URL, or set list_sources.")
     for warning in check_settings(ws):
         log.warning("%s", warning)
+    return unreadable
 
 
-def open_cycle(ws: Workspace, key: str, as_of: datetime, *, live: bool, visit_all: bool = False) -> Row[Any]:
+def open_cycle(
+    ws: Workspace, key: str, as_of: datetime, *, live: bool, visit_all: bool = False, unreadable: Sequence[str] = ()
+) -> Row[Any]:
     with ws.db.write() as connection:
         # A cycle that was cut short gives up its key, so that a retry starts clean.
         cut_short = cycles.c.key == key, cycles.c.state.in_(["stopped", "interrupted"])
@@ -105,6 +130,7 @@ def open_cycle(ws: Workspace, key: str, as_of: datetime, *, live: bool, visit_al
             connection.execute(update(cycles).where(*cut_short).values(key=f"{key} (cycle {earlier})"))
         values = {"live": live, "visit_all": visit_all, "as_of": as_of, "started_at": ws.now(), "state": "running"}
         connection.execute(upsert(connection, cycles).values(key=key, **values).on_conflict_do_nothing())
+        connection.execute(update(cycles).where(cycles.c.key == key).values(unreadable_files=list(unreadable)))
         return connection.execute(select(cycles).where(cycles.c.key == key)).one()
 
 
@@ -112,12 +138,15 @@ def due_urls(ws: Workspace, cycle_id: int, shard: int = 0, shards: int = 1) -> l
     cycle = _load_cycle(ws, cycle_id)
     if cycle.state != "running":
         return []
+    # A visit dated later than this was made under a wrong clock, and must not put off the next one.
+    latest = ws.now() + CLOCK_TOLERANCE
     visited = select(captures.c.id).where(
-        captures.c.url_id == urls.c.id, captures.c.captured_at >= cycle.started_at, ~captures.c.void
+        captures.c.url_id == urls.c.id, captures.c.captured_at.between(cycle.started_at, latest), ~captures.c.void
     )
     query = select(urls.c.id, urls.c.shard_key).where(urls.c.shard_key % shards == shard, is_visited, ~visited.exists())
     if not cycle.visit_all:
-        query = query.where(urls.c.next_visit_at.is_(None) | (urls.c.next_visit_at <= cycle.as_of))
+        due_at = urls.c.next_visit_at
+        query = query.where(due_at.is_(None) | (due_at <= cycle.as_of) | (urls.c.last_checked_at > latest))
     with ws.db.read() as connection:
         return [Due(*row) for row in connection.execute(query)]
 
@@ -131,17 +160,29 @@ def _close_abandoned(ws: Workspace, key: str) -> None:
 
 
 def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
-    fault = "It was stopped earlier" if cycle.state == "stopped" else find_fault(ws, cycle)
-    if fault is None:
+    if (fault := find_fault(ws, cycle)) is None:
         return
     close_cycle(ws, cycle, "stopped")
-    message = (
-        f"The cycle stopped and recorded no strike. {fault}. The fault is probably in our own network: "
-        "`probekeeper doctor` tests it. If these URLs really are down, set vantage_sample to 0."
-    )
+    message = f"The cycle stopped and recorded no strike. {fault}"
     alert(ws, "guard_tripped", message)
     write_metrics_file(ws)
     raise VantageError(message)
+
+
+def _require_judged(ws: Workspace, cycle_id: int) -> None:
+    """One hostile page must not fail a cycle, but a judge that fails on most of them is broken."""
+    counted = select(func.count()).where(captures.c.cycle_id == cycle_id)
+    crashed = captures.c.rule == "judge.failed"
+    with ws.db.read() as connection:
+        failed = connection.scalar(counted.where(crashed)) or 0
+        # An unchanged page keeps its verdict without being judged.
+        judged = connection.scalar(counted.where(~crashed, captures.c.body_captured_at.is_(None))) or 0
+        total = connection.scalar(counted)
+    if failed and (failed == total or failed > max(judged, 2)):
+        raise ProbekeeperError(
+            f"The judge crashed on {failed:,} of {total:,} pages, which count as no evidence. Run with "
+            'log_level = "debug" to see why. Once that is mended, `probekeeper rejudge` judges them again.'
+        )
 
 
 def _count_captures(ws: Workspace, cycle_id: int) -> dict[str, int]:

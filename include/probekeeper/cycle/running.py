@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from probekeeper.capture.files.archive_file import ArchiveFile
-from probekeeper.cycle.daily import begin_cycle, finish_cycle, open_cycle, sync_lists
+from probekeeper.cycle.daily import begin_cycle, finish_cycle, open_cycle, require_lists_read, sync_lists
 from probekeeper.cycle.operating.alerts import alert
 from probekeeper.cycle.publishing import Publication, publish
 from probekeeper.cycle.settling import settle
@@ -41,6 +41,8 @@ class Outcome:
         if counts["retired"] or counts["kept_as_blocked"]:
             kept = f", and kept {counts['kept_as_blocked']:,} dead but still blocked" * bool(counts["kept_as_blocked"])
             lines.append(f"Retired {counts['retired']:,}{kept}.")
+        if counts["held_in_incidents"]:
+            lines.append(f"Held, because they died together: {counts['held_in_incidents']:,}.")
         if counts["waiting"]:
             urgent = f", {counts['urgent']:,} urgent" * bool(counts["urgent"])
             lines.append(f"Waiting for a curator: {counts['waiting']:,}{urgent}. See `probekeeper proposals`.")
@@ -69,7 +71,7 @@ def run_cycle(
             with Workers(ws) as workers:
                 plan = begin_cycle(ws, key, sources, visit_all, workers.start)
                 workers.run(plan)
-            return Outcome(finish_cycle(ws, plan.cycle_id), publish(ws))
+            return _finish(ws, plan.cycle_id)
     except ProbekeeperError as error:
         if not isinstance(error, VantageError):
             alert(ws, "cycle_failed", str(error))
@@ -83,22 +85,30 @@ def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: 
     with ws.db.read() as connection:
         newest = connection.scalar(select(func.max(cycles.c.as_of)).where(cycles.c.state == "done"))
     if is_web_archive(archive):
-        sync_lists(ws, sources)
-        cycle = open_cycle(ws, key, min(until, ws.now()), live=False)
+        cycle = open_cycle(ws, key, min(until, ws.now()), live=False, unreadable=sync_lists(ws, sources))
         backfill(ws, archive, until, cycle_id=cycle.id)
     else:
         if archive.isalpha() and not Path(archive).exists():
             raise InputError(f"--archive {archive} is no file. The web archives are wayback and commoncrawl.")
         # Opened first, so that a wrong file changes nothing.
         with ArchiveFile(Path(archive)) as file:
-            sync_lists(ws, sources)
-            cycle = open_cycle(ws, key, min(until, ws.now()), live=False)
+            cycle = open_cycle(ws, key, min(until, ws.now()), live=False, unreadable=sync_lists(ws, sources))
             _record_file(ws, cycle.id, file, until)
     if newest and day < newest.date():
         settle(ws)
         log.warning("The captures are kept, but nothing is published as of %s, before %s.", day, newest.date())
+        require_lists_read(ws, cycle.id)
         return Outcome({}, None)
-    return Outcome(finish_cycle(ws, cycle.id, offline=not is_web_archive(archive)), publish(ws))
+    return _finish(ws, cycle.id, offline=not is_web_archive(archive))
+
+
+def _finish(ws: Workspace, cycle_id: int, *, offline: bool = False) -> Outcome:
+    outcome = Outcome(finish_cycle(ws, cycle_id, offline=offline), publish(ws))
+    try:
+        require_lists_read(ws, cycle_id)
+    except InputError as error:
+        raise InputError(f"{outcome.describe()}\n{error}") from None
+    return outcome
 
 
 def _record_file(ws: Workspace, cycle_id: int, file: ArchiveFile, until: datetime) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, or_, select, update
 
 from probekeeper.cycle.scoring.forecasts import load_risks
 from probekeeper.cycle.workspace import Workspace
@@ -24,8 +24,8 @@ def settle(ws: Workspace) -> None:
     _settle_urls(ws, unsettled)
 
 
-def rejudge_outdated(ws: Workspace) -> None:
-    """Redoes the URLs whose baseline has moved, and settles those alone."""
+def rejudge_outdated(ws: Workspace) -> bool:
+    """Redoes the URLs whose baseline has moved, and settles those alone. False if there were none."""
     with ws.db.read() as connection:
         outdated = list(connection.scalars(select(urls.c.id).where(urls.c.needs_rejudging)))
     if outdated:
@@ -34,6 +34,7 @@ def rejudge_outdated(ws: Workspace) -> None:
 
         rejudge(ws, outdated)
         _settle_urls(ws, outdated)
+    return bool(outdated)
 
 
 def _settle_urls(ws: Workspace, url_ids: list[int]) -> None:
@@ -45,7 +46,7 @@ def _settle_urls(ws: Workspace, url_ids: list[int]) -> None:
 
 
 def _settle_batch(connection: Connection, url_ids: list[int], settings: Settings, risks: Mapping[int, float]) -> None:
-    urgent = captures.c.flags.contains(Flag.UNSAFE) | captures.c.flags.contains(Flag.REPAIR)
+    urgent = or_(*(captures.c.flags.contains(flag) for flag in (Flag.UNSAFE, Flag.REPAIR, Flag.SPAM)))
     flagged = set(connection.scalars(select(captures.c.id).where(captures.c.url_id.in_(url_ids), urgent)))
     values = [
         {"url_id": url_id, **_summary(timeline, flagged, settings, risks.get(url_id))}

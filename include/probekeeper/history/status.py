@@ -56,4 +56,5 @@ def struck_out(strikes: Sequence[Observation], rule: CycleSettings) -> bool:
 
 def is_current(strike: Observation, rule: CycleSettings, as_of: datetime, live: bool) -> bool:
     """Whether a last strike can retire a URL. Old evidence cannot, nor another's in a live cycle."""
-    return (as_of.date() - strike.at.date()).days <= rule.strike_max_age_days and (strike.own_fetch or not live)
+    age = (as_of.date() - strike.at.date()).days
+    return age <= rule.strike_max_age_days and (not live or (strike.own_fetch and age >= -1))

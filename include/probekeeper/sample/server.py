@@ -3,6 +3,8 @@
 import json
 import re
 import threading
+import time
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
@@ -16,6 +18,7 @@ class SampleWeb(ThreadingHTTPServer):
     request_queue_size = 128
     daemon_threads = True
     week = 0
+    clock_offset = timedelta()
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -47,6 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Location", page.location)
         self.end_headers()
         self.wfile.write(body)
+
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(time.time() + self.server.clock_offset.total_seconds())
 
     def log_message(self, *_arguments: Any) -> None:
         """The sample tells its own story."""

@@ -47,7 +47,7 @@ def tell_story(home: Path) -> Iterator[str]:
         yield f"A made-up web of {len(all_sites())} sites is up on loopback. Watching a list for {_WEEKS} weeks."
         before: dict[str, dict[str, Any]] = {}
         for web.week in range(_WEEKS):
-            ws.clock_offset = timedelta(weeks=web.week + 1 - _WEEKS)
+            ws.clock_offset = web.clock_offset = timedelta(weeks=web.week + 1 - _WEEKS)
             outcome = run_cycle(ws, [str(home / f"{_LIST}.csv")], visit_all=True)
             yield f"\nWeek {web.week + 1}. {outcome.describe().splitlines()[0]}"
             now = {record["url"]: record for record in statuses(ws, url_ids(ws))}

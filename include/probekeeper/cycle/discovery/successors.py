@@ -86,7 +86,7 @@ def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any
     )
     rows_by_url: dict[str, list[Any]] = defaultdict(list)
     with ws.db.read() as connection:
-        by_choice = {key for key, removal in last_removals(connection).items() if not case_of(removal.grounds)}
+        by_choice = {key for key, removal in last_removals(connection).items() if not case_of(removal)}
         for row in connection.execute(query):
             if only or not (row.retired and (row.list_name, row.url) in by_choice):
                 rows_by_url[row.url].append(row)

@@ -1,12 +1,20 @@
 """Looks at a URL that a curator wants to add."""
 
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row
+
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.named_files import check_settings
-from probekeeper.cycle.visits.checking import check_urls
+from probekeeper.cycle.visits.checking import Visit, check_urls
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
-from probekeeper.verdicts.records import Flag, Verdict
+from probekeeper.verdicts.records import DEAD, Flag, Verdict
+
+log = logging.getLogger(__name__)
 
 
 def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
@@ -15,11 +23,34 @@ def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
     # A denied URL is not even fetched.
     if objection := safety.objection(list_name, url):
         raise InputError(f"{url} may not join {list_name}. {objection}")
-    [(snapshot, _, judgement)] = check_urls(ws, [url])
-    if Flag.UNSAFE in judgement.flags:
-        raise InputError(f"{url} may not join {list_name}. {judgement.reason}")
-    for hop in snapshot.addresses_passed():
-        if objection := safety.objection(list_name, hop):
-            raise InputError(f"{url} may not join {list_name}: it leads to {hop}. {objection}")
+    [visit] = check_urls(ws, [url])
+    if danger := _danger(visit, list_name, safety):
+        raise InputError(danger)
+    judgement = visit.judgement
     today = [] if judgement.verdict is Verdict.LIVE else [f"{url} is {judgement.verdict} today. {judgement.reason}"]
     return " ".join([*today, *check_settings(ws)]) or None
+
+
+def vet_again(ws: Workspace, newcomers: Sequence[tuple[Row[Any], str]]) -> dict[int, str | None]:
+    """Visits the URLs that old proposals would list. Returns, by proposal id, what now speaks against each."""
+    safety, categories = Safety(ws.settings), {url: [proposal.category_code] for proposal, url in newcomers}
+    visits = {visit.snapshot.url: visit for visit in check_urls(ws, categories, categories)}
+    faults = {}
+    for proposal, url in newcomers:
+        judgement = visits[url].judgement
+        is_lost = judgement.verdict in DEAD or Flag.SPAM in judgement.flags
+        fault = f"{url} is no longer the page that was proposed. {judgement.reason}" if is_lost else None
+        faults[proposal.id] = _danger(visits[url], proposal.list_name, safety) or fault
+        if not faults[proposal.id] and judgement.verdict is not Verdict.LIVE:
+            log.warning("%s is %s today. %s", url, judgement.verdict, judgement.reason)
+    return faults
+
+
+def _danger(visit: Visit, list_name: str, safety: Safety) -> str | None:
+    refusal = f"{visit.snapshot.url} may not join {list_name}"
+    if Flag.UNSAFE in visit.judgement.flags:
+        return f"{refusal}. {visit.judgement.reason}"
+    for hop in visit.snapshot.addresses_passed():
+        if objection := safety.objection(list_name, hop):
+            return f"{refusal}: it leads to {hop}. {objection}"
+    return None

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from probekeeper.curation.decisions import Decider
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.decisions import Decider, NeedsVisitError
+from probekeeper.curation.lapses import withdraw_lapsed
+from probekeeper.curation.safety import Safety
 from probekeeper.cycle.settling import rejudge_outdated
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError
+from probekeeper.store.database import hold_until_commit
 
 _Item = TypeVar("_Item")
 
@@ -24,13 +28,32 @@ def decide_each(
 ) -> Decided[_Item]:
     """One item that cannot be decided does not stop the others."""
     outcome: Decided[_Item] = Decided()
+    stale: dict[_Item, NeedsVisitError] = {}
+
+    def attempt(decider: Decider, item: _Item) -> None:
+        try:
+            logged = decide(decider, item)
+            outcome.decided[item] = logged if isinstance(logged, list) else [logged]
+        except NeedsVisitError as error:
+            stale[item] = error
+        except (InputError, ConflictError) as error:
+            outcome.refused[item] = str(error)
+
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
         for item in dict.fromkeys(items):
-            try:
-                logged = decide(decider, item)
-                outcome.decided[item] = logged if isinstance(logged, list) else [logged]
-            except (InputError, ConflictError) as error:
-                outcome.refused[item] = str(error)
-    rejudge_outdated(ws)
+            attempt(decider, item)
+    if stale:
+        # Fetching is slow to import, and must not hold the database.
+        from probekeeper.cycle.review.adding import vet_again
+
+        faults = vet_again(ws, [(needs.proposal, needs.url) for needs in stale.values()])
+        with ws.db.write() as connection:
+            decider = Decider(connection, ws.settings, ws.now(), actor, faults)
+            for item in list(stale):
+                attempt(decider, item)
+    if rejudge_outdated(ws):
+        with ws.db.write() as connection:
+            hold_until_commit(connection, "curation")
+            withdraw_lapsed(CurrentLists(connection, Safety(ws.settings), ws.now()))
     return outcome

@@ -64,11 +64,16 @@ proposals = Table(
     # The URL that would take its place, or empty.
     Column("target", Text, nullable=False, server_default=""),
     Column("category_code", Text, nullable=False),
-    # The step that raised it, which alone may withdraw it.
+    # The step that raised it.
     Column("raised_by", Text, nullable=False),
     # Names the facts behind it: after a rejection it returns only if they change.
     Column("grounds", Text, nullable=False, server_default=""),
+    # Why a URL should leave: dead, unreachable, unsafe or spam. For the first two, when that case was first raised.
+    Column("concern", Text, nullable=False, server_default=""),
+    Column("since", Moment),
     Column("reason", Text, nullable=False),
+    # Published in the reason's place, where that quotes something private.
+    Column("public_reason", Text),
     Column("evidence", Json),
     Column("urgent", Boolean, nullable=False, server_default=false()),
     Column("priority", Float, nullable=False),
@@ -98,11 +103,24 @@ decisions = Table(
     Column("undone_by", Text),
 )
 
+# URLs that died together.
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("description", Text, nullable=False),
+    # {URL id: the time of its first strike}
+    Column("members", Json, nullable=False),
+    Column("opened_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+)
+
 # A row is on its list when upstream or a curator put it there and nobody took it off.
 is_listed = (entries.c.in_upstream | entries.c.added_here) & ~entries.c.retired
 # Retired URLs are still visited, in case they revive.
 is_watched = entries.c.in_upstream | entries.c.added_here | entries.c.retired
 # A curator's category wins over upstream's.
 current_category = func.coalesce(entries.c.category_override, entries.c.category_code).label("category_code")
-# A condition on `urls`.
+# Conditions on `urls`.
+is_on_a_list = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_listed).exists()
 is_visited = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_watched).exists() & ~urls.c.purged

@@ -64,6 +64,8 @@ cycles = Table(
     # Counted here so that all shards draw on one budget.
     Column("renders", Integer, nullable=False, server_default="0"),
     Column("counts", Json),
+    # The list files that its import could not read.
+    Column("unreadable_files", Json),
 )
 
 captures = Table(

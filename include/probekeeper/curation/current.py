@@ -1,0 +1,79 @@
+"""Answers questions about the lists as they stand, inside a decision's transaction."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from probekeeper.curation.edits import find_entry
+from probekeeper.curation.listed import Listed, load_listed
+from probekeeper.curation.proposals import Action
+from probekeeper.curation.safety import Safety
+from probekeeper.errors import ConflictError, InputError
+from probekeeper.history.records import Status
+from probekeeper.lists.records import GLOBAL
+from probekeeper.store.database import batches
+from probekeeper.store.schema.lists import entries, is_listed
+from probekeeper.store.schema.observations import captures, urls
+from probekeeper.urls import spelling_key
+from probekeeper.verdicts.records import ALIVE, Flag, Verdict
+
+
+class CurrentLists:
+    """Remembers the rows that it has read, so make a new one after a change."""
+
+    def __init__(self, connection: Connection, safety: Safety, now: datetime) -> None:
+        self.connection, self.safety, self.now = connection, safety, now
+        self._rows: dict[tuple[str, str], Listed | None] = {}
+
+    def rows(self, list_name: str, wanted: Iterable[str]) -> list[Listed]:
+        """Returns those of the URLs that are on the list, or retired from it."""
+        wanted = list(wanted)
+        for batch in batches(url for url in wanted if (list_name, url) not in self._rows):
+            found = {row.url: row for row in load_listed(self.connection, list_name, batch)}
+            self._rows |= {(list_name, url): found.get(url) for url in batch}
+        return [row for url in wanted if (row := self._rows[list_name, url])]
+
+    def row(self, list_name: str, url: str) -> Listed | None:
+        return next(iter(self.rows(list_name, [url])), None)
+
+    def listed_entry(self, list_name: str, url: str) -> Row[Any]:
+        entry = find_entry(self.connection, list_name, url)
+        if not (entry and entry.listed):
+            raise ConflictError(f"{url} is not on {list_name}.")
+        return entry
+
+    def was_removed_on_purpose(self, list_name: str, url: str) -> bool:
+        """Whether a curator retired it for another reason than death, such as danger."""
+        row = self.row(list_name, url)
+        return bool(row and row.retired and row.removed_by == Action.RETIRE and row.retired_for is None)
+
+    def twin(self, list_name: str, url: str, *, exact: bool) -> Row | None:
+        """Returns a row that makes the URL a duplicate on the list."""
+        same = urls.c.url == url if exact else urls.c.spelling == spelling_key(url)
+        # A dead URL on its way out of the global list may join the lists of the countries that block it.
+        covering = (entries.c.list_name == GLOBAL) & (urls.c.status != Status.DEAD)
+        query = select(entries.c.list_name, urls.c.url).join(urls).where(same, is_listed)
+        return self.connection.execute(query.where((entries.c.list_name == list_name) | covering)).first()
+
+    def objection(self, list_name: str, url: str) -> str | None:
+        """Says why the URL is unsafe for the list, by its rules or by the last visit."""
+        seen = self._latest_evidence(url)
+        unsafe = seen.reason if seen and Flag.UNSAFE in seen.flags.split() else None
+        return self.safety.objection(list_name, url) or unsafe
+
+    def require_safe(self, list_name: str, url: str) -> None:
+        if objection := self.objection(list_name, url):
+            raise InputError(f"{url} may not join {list_name}. {objection}")
+
+    def page_to_accept(self, url: str) -> Row[Any] | None:
+        """Returns the URL's row with `captured_at`, if the latest evidence is a site. A 503 since then is no page."""
+        seen = self._latest_evidence(url)
+        is_a_site = seen and (seen.verdict in {*ALIVE, Verdict.CHANGED} or Flag.SPAM in seen.flags.split())
+        return seen if is_a_site else None
+
+    def _latest_evidence(self, url: str) -> Row[Any] | None:
+        query = select(*urls.c["id", "baseline_from"], *captures.c["captured_at", "verdict", "flags", "reason"])
+        joined = query.join_from(urls, captures, urls.c.telling_capture_id == captures.c.id)
+        return self.connection.execute(joined.where(urls.c.url == url)).first()

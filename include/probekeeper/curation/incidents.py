@@ -1,0 +1,105 @@
+"""Keeps the record of incidents, which hold their URLs' retirements until they return or a curator answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from sqlalchemy import Connection, insert, select, update
+
+from probekeeper.curation.listed import Listed
+from probekeeper.curation.proposals import Action, Draft, State
+from probekeeper.history.incidents import SEVERAL, find_incidents, is_over
+from probekeeper.history.losses import load_clusters
+from probekeeper.store.database import batches, hold_until_commit
+from probekeeper.store.schema.lists import incidents, is_on_a_list, proposals
+from probekeeper.store.schema.observations import urls
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    id: int
+    description: str
+    # When each of its URLs had its first strike, by id.
+    members: dict[int, datetime]
+    # Those that are still listed, and have not been seen alive since.
+    missing: frozenset[int]
+    is_over: bool
+
+
+def load_incidents(connection: Connection) -> list[Incident]:
+    """Returns those that have not been ended."""
+    found = []
+    for row in connection.execute(select(incidents).where(incidents.c.ended_at.is_(None)).order_by("id")).all():
+        members = {int(url_id): datetime.fromisoformat(at) for url_id, at in row.members.items()}
+        query = select(urls.c.id, urls.c.last_good_at, is_on_a_list.label("listed"))
+        seen = [url for ids in batches(members) for url in connection.execute(query.where(urls.c.id.in_(ids)))]
+        away = [url for url in seen if not url.last_good_at or url.last_good_at < members[url.id]]
+        missing = frozenset(url.id for url in away if url.listed)
+        over = not missing or is_over(len(members), len(members) - len(away))
+        found.append(Incident(row.id, row.description, members, missing, over))
+    return found
+
+
+def update_incidents(connection: Connection, now: datetime) -> tuple[list[str], list[str]]:
+    """Ends, widens and opens incidents. Returns the descriptions of those that began, and of those that ended."""
+    hold_until_commit(connection, "curation")
+    known = load_incidents(connection)
+    ended = [incident for incident in known if incident.is_over]
+    connection.execute(update(incidents).where(incidents.c.id.in_([over.id for over in ended])).values(ended_at=now))
+    clusters, _ = load_clusters(connection)
+    strikes = {loss.url_id: loss.first_strike for cluster in clusters for loss in cluster.losses}
+    lasting, began = [incident for incident in known if not incident.is_over], []
+    for cluster, ids in find_incidents(clusters):
+        same = next((incident for incident in lasting if len(incident.missing & ids) >= SEVERAL), None)
+        members = same.members if same else {}
+        members |= {url_id: strikes[url_id] for url_id in ids}
+        stored = {url_id: at.isoformat() for url_id, at in members.items()}
+        if same:
+            connection.execute(update(incidents).where(incidents.c.id == same.id).values(members=stored))
+        else:
+            began.append(cluster.describe())
+            connection.execute(insert(incidents).values(description=began[-1], members=stored, opened_at=now))
+    return began, [incident.description for incident in ended]
+
+
+class Holds:
+    """What the incidents mean for one list."""
+
+    def __init__(self, connection: Connection, list_name: str, rows: Sequence[Listed], lasting: list[Incident]) -> None:
+        # The URLs whose retirements wait, and those whose deaths the list's curator has called real.
+        self.held: set[str] = set()
+        self.confirmed: set[str] = set()
+        self._questions: list[Draft] = []
+        for incident in lasting:
+            if not (members := [row for row in rows if row.url_id in incident.members]):
+                continue
+            grounds = f"incident {incident.id}"
+            asked = proposals.c.list_name == list_name, proposals.c.grounds == grounds
+            earlier = connection.execute(select(*proposals.c["url", "state"]).where(*asked)).first()
+            missing = [row for row in members if row.url_id in incident.missing and not (row.retired or row.pinned)]
+            if earlier and earlier.state == State.APPROVED:
+                self.confirmed |= {row.url for row in members}
+            elif missing:
+                self.held |= {row.url for row in missing}
+                # The URL is only an example, but is part of the question's identity.
+                question = _question(incident, missing, grounds)
+                self._questions.append(replace(question, url=earlier.url) if earlier else question)
+
+    def cover(self, draft: Draft) -> bool:
+        """Whether the incident's one question stands for this draft. An urgent one is never held."""
+        return draft.url in self.held and draft.action in (Action.RETIRE, Action.REPAIR) and not draft.urgent
+
+    def questions(self, ready: Mapping[str, str]) -> Iterator[Draft]:
+        """`ready` has, by URL, the reasons of those that could leave today."""
+        for draft in self._questions:
+            own = {url: ready[url] for url in draft.evidence["urls"] if url in ready}
+            yield replace(draft, evidence={**draft.evidence, "ready": own})
+
+
+def _question(incident: Incident, missing: Sequence[Listed], grounds: str) -> Draft:
+    reason = (
+        f"{incident.description} So many at once may be a fault on our way to them, so the {len(missing):,} on this "
+        "list are not retired. Approve if they are really gone. Reject to keep them until they return."
+    )
+    evidence = {"incident": incident.id, "urls": [row.url for row in missing]}
+    return missing[0].draft(Action.INCIDENT, reason, grounds=grounds, evidence=evidence)

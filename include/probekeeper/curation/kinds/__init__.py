@@ -1,0 +1,27 @@
+"""The kinds of proposal. Each says in one place how it is worded, what it does, and when it still applies."""
+
+from probekeeper.curation.kinds import incident, joining, keeping, leaving, replacing
+from probekeeper.curation.kinds.base import Kind
+from probekeeper.curation.proposals import Action
+from probekeeper.errors import InputError
+
+KINDS: dict[str, Kind] = {
+    Action.INCIDENT: incident.Incident(),
+    Action.RETIRE: leaving.Retire(),
+    Action.MOVE: replacing.Move(),
+    Action.REPAIR: replacing.Repair(),
+    Action.RESTORE: joining.Restore(),
+    Action.PIN: keeping.Pin(),
+    Action.UNPIN: keeping.Unpin(),
+    Action.ADD: joining.Add(),
+    Action.ACCEPT: keeping.Accept(),
+    Action.RECATEGORISE: keeping.Recategorise(),
+    Action.MERGE: leaving.Merge(),
+    Action.TRIM: leaving.Trim(),
+}
+
+
+def kind_of(action: str) -> Kind:
+    if action not in KINDS:
+        raise InputError(f"{action[:30]} is not an action that this version knows. It knows {', '.join(KINDS)}.")
+    return KINDS[action]

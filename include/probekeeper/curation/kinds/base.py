@@ -1,0 +1,48 @@
+"""What every kind of proposal provides."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from sqlalchemy import Row
+
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.edits import Edits
+from probekeeper.curation.listed import Listed
+from probekeeper.curation.proposals import Draft
+
+Proposal = Row[Any]
+
+
+class Kind(ABC):
+    # Its name in the queue, and the end of the sentence "Approving ...".
+    label: str
+    effect: str
+    # What a curator's minute on it is worth, which orders the queue.
+    worth: int
+    # Whether a curator may give another category when approving it.
+    takes_category = False
+
+    @abstractmethod
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        """Makes the change. Raises InputError or ConflictError if it may not be made."""
+
+    @abstractmethod
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        """Says why the proposal no longer applies, or None if it does."""
+
+    def turn_down(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:  # noqa: B027
+        """Makes any change that follows from a rejection."""
+
+    def brings_with_it(self, proposal: Proposal, lists: CurrentLists) -> list[Draft]:
+        """Returns further changes that its approval makes, each logged as a decision of its own."""
+        return []
+
+    def newcomer(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        """Returns the URL that approval would list, if no cycle is watching it."""
+        return None
+
+
+def cannot_leave(row: Listed | None) -> str | None:
+    if row is None or row.retired:
+        return "The URL has left the list."
+    return "The URL has been pinned." if row.pinned else None

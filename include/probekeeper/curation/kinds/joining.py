@@ -1,0 +1,66 @@
+"""Proposals that put a URL on a list."""
+
+from datetime import timedelta
+
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.edits import Edits
+from probekeeper.curation.kinds.base import Kind, Proposal
+from probekeeper.curation.proposals import Concern, Draft
+from probekeeper.curation.upkeep import reason_to_restore
+from probekeeper.errors import ConflictError
+from probekeeper.history.records import Status
+from probekeeper.lists.records import GLOBAL
+from probekeeper.store.database import storable
+
+ADDITIONS_EXPIRE_AFTER = timedelta(days=90)
+
+
+def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
+    lists.require_safe(draft.list_name, url)
+    edits.put_on_list(draft.list_name, url, draft.category_code, storable(str(draft.evidence.get("notes", ""))))
+
+
+class Add(Kind):
+    label, effect, worth, takes_category = "Add", "has volunteers test it", 4, True
+    # Whether the URL may stand beside its own other spellings.
+    beside_other_spellings = False
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        if duplicate := self._duplicate(draft.list_name, draft.url, lists):
+            raise ConflictError(duplicate)
+        join(draft, draft.url, lists, edits)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        name, original = proposal.list_name, (proposal.evidence or {}).get("original")
+        if lists.now - proposal.created_at > ADDITIONS_EXPIRE_AFTER:
+            return f"It has waited for over {ADDITIONS_EXPIRE_AFTER.days} days."
+        if objection := lists.objection(name, proposal.url):
+            return f"{proposal.url} may not join {name}. {objection}"
+        for url in filter(None, (proposal.url, original)):
+            if lists.was_removed_on_purpose(name, url):
+                return f"{url} was taken off the list on purpose."
+        if proposal.concern == Concern.DEAD and (row := lists.row(GLOBAL, proposal.url)) and row.status is Status.ALIVE:
+            return "The URL is alive again."
+        return self._duplicate(name, proposal.url, lists)
+
+    def newcomer(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        # A dead URL that leaves the global list for a country's is still watched.
+        return None if proposal.concern == Concern.DEAD else proposal.url
+
+    def _duplicate(self, list_name: str, url: str, lists: CurrentLists) -> str | None:
+        twin = lists.twin(list_name, url, exact=self.beside_other_spellings)
+        return f"{url} is already on {twin.list_name} as {twin.url}, and needs no second row." if twin else None
+
+
+class Restore(Add):
+    label, effect, worth = "Restore", "puts it back on the list", 6
+    beside_other_spellings = True
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        if row is None or reason_to_restore(row, lists.safety) is None:
+            return "There is no longer a reason to bring the URL back."
+        return self._duplicate(proposal.list_name, proposal.url, lists)
+
+    def newcomer(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        return None

@@ -1,0 +1,75 @@
+"""Proposals that keep a URL on its list, and change how it is treated."""
+
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.edits import Edits, find_entry
+from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
+from probekeeper.curation.listed import last_removals
+from probekeeper.curation.proposals import POLICY, Draft
+from probekeeper.errors import InputError
+from probekeeper.store.schema.lists import decisions
+from probekeeper.store.url_rows import require_url
+from probekeeper.verdicts.records import Flag
+
+
+class Pin(Kind):
+    label, effect, worth = "Pin", "keeps it on the list for good", 5
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        url = require_url(lists.connection, draft.url)
+        edits.set_pinned(url, True)
+        # A pin that comes after the policy retired the URL brings it back. Curators' own removals stand.
+        for (list_name, _), removal in last_removals(lists.connection, decisions.c.url == url.url).items():
+            entry = find_entry(lists.connection, list_name, url.url)
+            if removal.actor == POLICY and entry and entry.retired:
+                lists.require_safe(list_name, url.url)
+                edits.change_entry(entry, retired=False, added_here=not entry.in_upstream)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        return cannot_leave(lists.row(proposal.list_name, proposal.url))
+
+
+class Unpin(Kind):
+    label, effect, worth = "Unpin", "lets it be retired again", 0
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        edits.set_pinned(require_url(lists.connection, draft.url), False)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        return None if row and row.pinned else "The URL is not pinned."
+
+
+class Accept(Kind):
+    label, effect, worth = "Accept", "takes today's site as the baseline", 3
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        url = require_url(lists.connection, draft.url)
+        if url.last_checked_at is None:
+            raise InputError(f"{url.url} has no capture to accept yet. Run a cycle first.")
+        if not (page := lists.page_to_accept(url.url)):
+            raise InputError(
+                f"{url.url} shows no site to accept. {url.reason} Wait until it does, or pin it to keep it as it is."
+            )
+        edits.set_baseline_from(page, page.captured_at)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        if row is None or row.retired:
+            return cannot_leave(row)
+        return None if Flag.DRIFT in row.flags else "The site no longer shows the page that was to be accepted."
+
+
+class Recategorise(Kind):
+    label, effect, worth, takes_category = "Recategorise", "gives it this category", 2, True
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        edits.change_entry(lists.listed_entry(draft.list_name, draft.url), category_override=draft.category_code)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        if row is None or row.retired:
+            return cannot_leave(row)
+        was = (proposal.evidence or {}).get("listed_as", row.category_code)
+        if row.category_code != was or row.category_code == proposal.category_code:
+            return f"Its category is {row.category_code} now."
+        return "The page that it rests on is dead now." if row.case else None

@@ -1,0 +1,57 @@
+"""Proposals that take a URL off a list."""
+
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.edits import Edits
+from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
+from probekeeper.curation.proposals import Concern, Draft
+from probekeeper.curation.upkeep import danger_of, lead_to_one_page
+from probekeeper.errors import ConflictError
+from probekeeper.verdicts.records import Flag
+
+
+class Retire(Kind):
+    label, effect, worth = "Retire", "takes it off the list", 5
+
+    def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        entry = lists.listed_entry(draft.list_name, draft.url)
+        if entry.pinned:
+            raise ConflictError(f"{draft.url} is pinned. Unpin it first.")
+        edits.change_entry(entry, retired=True)
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        # A pin does not make a URL safe.
+        if row and not row.retired and proposal.concern == Concern.UNSAFE:
+            return None if danger_of(row, lists.safety) else "The URL is no longer unsafe."
+        if row is None or cannot_leave(row):
+            return cannot_leave(row)
+        if proposal.concern == Concern.SPAM:
+            return None if Flag.SPAM in row.flags else "The page is no longer spam."
+        if proposal.since and not (row.case and row.case.grounds == proposal.grounds):
+            return f"The URL is {row.status} now."
+        return None
+
+    def turn_down(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
+        # Otherwise the page that the curator has vouched for would never count as alive.
+        if proposal.concern == Concern.SPAM and (page := lists.page_to_accept(proposal.url)):
+            edits.set_baseline_from(page, page.captured_at)
+
+
+class Trim(Retire):
+    """A live URL leaves because its topic is over-covered."""
+
+    label, effect, worth = "Trim", "takes it off the list, though it is alive", 0
+
+
+class Merge(Retire):
+    """The URL leaves because the target, another spelling of it, stays."""
+
+    label, effect, worth = "Merge", "drops this spelling and keeps the other", 1
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row, kept = (lists.row(proposal.list_name, url) for url in (proposal.url, proposal.target))
+        if row is None or cannot_leave(row):
+            return cannot_leave(row)
+        if kept is None or kept.retired:
+            return f"{proposal.target} has left {proposal.list_name}, so {proposal.url} is no duplicate."
+        return None if lead_to_one_page(row, kept) else "The two spellings no longer lead to the same page."

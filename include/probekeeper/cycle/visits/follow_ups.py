@@ -1,0 +1,65 @@
+"""Visits the rest of a group at once when several of its URLs die together, or come back together."""
+
+import logging
+import random
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from probekeeper.curation.incidents import load_incidents
+from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
+from probekeeper.cycle.workspace import Workspace
+from probekeeper.history.groups import Group
+from probekeeper.history.incidents import SEVERAL
+from probekeeper.history.losses import load_clusters
+from probekeeper.store.database import batches
+from probekeeper.store.schema.observations import captures, urls
+from probekeeper.verdicts.records import ALIVE
+
+log = logging.getLogger(__name__)
+
+# What one round finds may point to a wider group.
+_ROUNDS = 3
+
+
+def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
+    for _ in range(_ROUNDS):
+        with ws.db.read() as connection:
+            seen = select(captures.c.url_id, captures.c.verdict).where(captures.c.cycle_id == cycle.id)
+            verdicts = {row.url_id: row.verdict for row in connection.execute(seen)}
+            wanted = (_beside_the_lost(connection, verdicts) | _in_incidents(connection, verdicts)) - verdicts.keys()
+            query = select(urls.c.id, urls.c.shard_key).where(~urls.c.purged)
+            due = [Due(*row) for ids in batches(wanted) for row in connection.execute(query.where(urls.c.id.in_(ids)))]
+        if not due:
+            return
+        log.info("Visiting %s more URLs, because others like them have died or come back together.", f"{len(due):,}")
+        snapshot_urls(ws, cycle.id, due, lambda _: None)
+
+
+def _beside_the_lost(connection: Connection, verdicts: dict[int, str]) -> set[int]:
+    """The live URLs of each suspect group that have not been seen since its losses began."""
+    clusters, alive = load_clusters(connection)
+    began: dict[Group, datetime] = {}
+    for cluster in clusters:
+        if cluster.is_suspect and not cluster.url_ids.isdisjoint(verdicts):
+            began[cluster.group] = max(cluster.began, began.get(cluster.group, cluster.began))
+    if not began:
+        return set()
+    return {
+        url_id
+        for url_id, seen_at in connection.execute(select(urls.c.id, urls.c.last_checked_at))
+        if any(group in began and seen_at < began[group] for group in alive.get(url_id, ()))
+    }
+
+
+def _in_incidents(connection: Connection, verdicts: dict[int, str]) -> set[int]:
+    """A few of each incident's URLs in every cycle, and all of them once one is back."""
+    wanted: set[int] = set()
+    for incident in load_incidents(connection):
+        visited = incident.missing & verdicts.keys()
+        others = sorted(incident.missing - visited)
+        one_is_back = any(verdicts[url_id] in ALIVE for url_id in visited)
+        count = len(others) if one_is_back else min(max(SEVERAL - len(visited), 0), len(others))
+        wanted.update(random.sample(others, count))
+    return wanted
