@@ -4,6 +4,7 @@ import time
 
 from sqlalchemy import Connection, func, select
 
+from probekeeper.http_dates import LONGEST_PAUSE
 from probekeeper.store.database import Database, hold_until_commit, upsert
 from probekeeper.store.schema.services import rate_slots
 
@@ -41,8 +42,11 @@ def _times(connection: Connection, service: str) -> tuple[float, float]:
     next_at = connection.scalar(select(rate_slots.c.next_at).where(rate_slots.c.service == service)) or 0.0
     if connection.dialect.name == "postgresql":
         # Workers on several machines share only the server's clock.
-        return connection.execute(select(func.clock_timestamp())).scalar_one().timestamp(), next_at
-    return time.time(), next_at
+        now = connection.execute(select(func.clock_timestamp())).scalar_one().timestamp()
+    else:
+        now = time.time()
+    # No pause is that long, so it was set under a clock that ran ahead.
+    return now, next_at if next_at <= now + 2 * LONGEST_PAUSE else 0.0
 
 
 def _set_next(connection: Connection, service: str, next_at: float) -> None:
