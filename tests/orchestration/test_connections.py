@@ -1,4 +1,5 @@
 import os
+import pickle
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +15,13 @@ def own_environment(monkeypatch, home):
 
 
 def settings_with(**connections):
+    return opened_with(**connections).settings
+
+
+def opened_with(**connections):
     blank = dict.fromkeys(("host", "port", "schema", "login", "password")) | {"extra_dejson": {}}
     found = {name: SimpleNamespace(**blank | fields) for name, fields in connections.items()}
-    return open_with_connections(found.get).settings
+    return open_with_connections(found.get)
 
 
 def test_without_connections_the_environment_holds():
@@ -33,13 +38,20 @@ def test_a_database_connection_wins_and_its_password_may_hold_anything():
     assert url.query == {"sslmode": "require"}
 
 
-def test_an_s3_connection_replaces_inherited_keys():
+def test_an_s3_connection_replaces_inherited_keys_and_leaves_the_environment_alone():
     os.environ["AWS_SESSION_TOKEN"] = "of other keys"
     extra = {"endpoint_url": "http://s3.example", "region_name": "eu-west-1"}
-    settings = settings_with(**{S3: {"login": "key", "password": "its secret", "extra_dejson": extra}})
-    assert settings.s3_endpoint == "http://s3.example"
-    assert (os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_DEFAULT_REGION"]) == ("key", "eu-west-1")
-    assert list(secrets_in_use(settings)) == ["its secret"]
+    os.environ.update(PROBEKEEPER_PUBLISHED="s3://published", PROBEKEEPER_SNAPSHOTS="s3://snapshots")
+    before = dict(os.environ)
+    ws = opened_with(**{S3: {"login": "key", "password": "its secret", "extra_dejson": extra}})
+    # A worker process gets its workspace this way.
+    for store in (ws.published, pickle.loads(pickle.dumps(ws)).snapshots):
+        link = store.client.generate_presigned_url("list_buckets")
+        assert link.startswith("http://s3.example")
+        assert "key" in link and "token" not in link.lower()
+        assert store.client.meta.region_name == "eu-west-1"
+    assert os.environ == before
+    assert "its secret" in secrets_in_use(ws.settings)
 
 
 def test_other_secrets_are_taken_and_masked():

@@ -1,6 +1,6 @@
 """What the snapshot store and the published store are to the rest of the package."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -44,11 +44,18 @@ class ObjectStore(Protocol):
         ...
 
 
-def open_store(location: str, home: Path, s3_endpoint: str | None = None, *, private: bool = False) -> ObjectStore:
+def open_store(
+    location: str,
+    home: Path,
+    s3_endpoint: str | None = None,
+    *,
+    private: bool = False,
+    s3_login: Mapping[str, str] | None = None,
+) -> ObjectStore:
     if location.startswith("s3://"):
         from probekeeper.store.s3 import S3Store
 
-        return S3Store(location, s3_endpoint)
+        return S3Store(location, s3_endpoint, s3_login)
     if "://" in location:
         raise SettingsError(f"A store is a folder or an s3:// URL, not {location.partition('://')[0]}://.")
     from probekeeper.store.folder import FolderStore

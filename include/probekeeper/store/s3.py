@@ -1,6 +1,6 @@
 """An object store on S3, or on any server that speaks it and honours conditional writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import boto3
@@ -22,11 +22,12 @@ _CONFIG = Config(
 
 
 class S3Store:
-    def __init__(self, url: str, endpoint: str | None = None) -> None:
+    def __init__(self, url: str, endpoint: str | None = None, login: Mapping[str, str] | None = None) -> None:
+        """`login` holds arguments of boto3.Session, which win over the AWS_* variables."""
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         with self._translated_faults(""):
-            self.client = boto3.Session().client("s3", endpoint_url=endpoint, config=_CONFIG)
+            self.client = boto3.Session(**(login or {})).client("s3", endpoint_url=endpoint, config=_CONFIG)
 
     def get(self, key: str, offset: int = 0, length: int | None = None) -> bytes:
         last = "" if length is None else offset + length - 1

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Protocol
 
 from pydantic import SecretStr
@@ -9,7 +10,8 @@ from sqlalchemy import URL
 
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import SettingsError
-from probekeeper.settings import Settings
+from probekeeper.settings import Settings, load_settings
+from probekeeper.store.objects import ObjectStore, open_store
 
 DATABASE = "probekeeper_database"
 S3 = "probekeeper_s3"
@@ -27,8 +29,37 @@ class Connection(Protocol):
     def extra_dejson(self) -> dict[str, Any]: ...
 
 
+class _S3Settings(Settings):
+    """Carries a connection's keys. In the environment, every other plugin and child process would get them."""
+
+    aws_access_key_id: str | None = None
+    aws_secret_access_key: SecretStr | None = None
+    aws_session_token: SecretStr | None = None
+    region_name: str | None = None
+
+
+class _S3Workspace(Workspace):
+    @cached_property
+    def snapshots(self) -> ObjectStore:
+        store = self._open_store(self.settings.snapshots, private=True)
+        self._require_private("snapshots", store.address())
+        return store
+
+    @cached_property
+    def published(self) -> ObjectStore:
+        return self._open_store(self.settings.published, private=False)
+
+    def _open_store(self, location: str, private: bool) -> ObjectStore:
+        login = {
+            name: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for name, value in self.settings
+            if value and name not in Settings.model_fields
+        }
+        return open_store(location, self.settings.home, self.settings.s3_endpoint, private=private, s3_login=login)
+
+
 def open_with_connections(find: Callable[[str], Connection | None]) -> Workspace:
-    """A connection wins over variables and the settings file. S3 keys go into this process's environment."""
+    """A connection wins over variables and the settings file."""
     overrides: dict[str, Any] = {}
     if secrets := find(SECRETS):
         overrides.update(secrets.extra_dejson)
@@ -36,11 +67,16 @@ def open_with_connections(find: Callable[[str], Connection | None]) -> Workspace
             raise SettingsError(f"The connection {SECRETS} cannot set {unknown[0]}. docs/settings.md lists the names.")
     if database := find(DATABASE):
         overrides["database_url"] = _database_url(database)
-    if s3 := find(S3):
-        _export_keys(s3)
-        if endpoint := s3.extra_dejson.get("endpoint_url"):
-            overrides["s3_endpoint"] = endpoint
-    return Workspace.open(**overrides)
+    if not (s3 := find(S3)):
+        return Workspace.open(**overrides)
+    if endpoint := s3.extra_dejson.get("endpoint_url"):
+        overrides["s3_endpoint"] = endpoint
+    return _S3Workspace(_with_s3_login(load_settings(**overrides), s3))
+
+
+def webhook_in_connections(find: Callable[[str], Connection | None]) -> str | None:
+    secrets = find(SECRETS)
+    return secrets.extra_dejson.get("webhook_url") if secrets else None
 
 
 def secrets_in_use(settings: Settings) -> Iterator[str]:
@@ -63,13 +99,13 @@ def _database_url(connection: Connection) -> str:
     return url.render_as_string(hide_password=False)
 
 
-def _export_keys(connection: Connection) -> None:
+def _with_s3_login(settings: Settings, connection: Connection) -> _S3Settings:
     extra = connection.extra_dejson
+    login: dict[str, Any] = {}
     if connection.login and connection.password:
-        os.environ.update(AWS_ACCESS_KEY_ID=connection.login, AWS_SECRET_ACCESS_KEY=connection.password)
-        # An inherited token belongs to other keys.
-        os.environ.pop("AWS_SESSION_TOKEN", None)
+        login = {"aws_access_key_id": connection.login, "aws_secret_access_key": SecretStr(connection.password)}
         if token := extra.get("aws_session_token"):
-            os.environ["AWS_SESSION_TOKEN"] = token
-    if region := extra.get("region_name"):
-        os.environ["AWS_DEFAULT_REGION"] = region
+            login["aws_session_token"] = SecretStr(token)
+    return _S3Settings.model_construct(
+        settings.model_fields_set, **dict(settings), **login, region_name=extra.get("region_name")
+    )
