@@ -44,3 +44,23 @@ def test_no_two_groups_claim_one_name():
     groups = [group for group in Settings.__mro__[1:] if group.__module__.startswith("probekeeper.settings.")]
     names = [name for group in groups for name in vars(group).get("__annotations__", {})]
     assert len(names) == len(set(names)) > 50
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("PORT", "SERVICE_HOST", "SERVICE_PORT_HTTP", "PORT_8080_TCP", "PORT_8080_TCP_ADDR", "WORKER_SERVICE_PORT"),
+        *("DATABASE_PORT", "WORKERS_PORT", "S3_PORT", "LISTS_PORT", "WEBHOOK_PORT", "VERSION", "IMAGE_TAG", "ENV"),
+    ],
+)
+def test_a_variable_that_is_not_ours_is_passed_over(tmp_path, monkeypatch, name):
+    before = load_settings(tmp_path)
+    monkeypatch.setenv(f"PROBEKEEPER_{name}", "tcp://10.0.0.1:8080")
+    assert load_settings(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["STRIKE", "WEBHOOK", "DENI", "LIST__IR__DENY", "LISTS_IR_DENY", "LISTS__IR__BAN"])
+def test_a_near_miss_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setenv(f"PROBEKEEPER_{name}", "3")
+    with pytest.raises(SettingsError, match="Unknown setting PROBEKEEPER_"):
+        load_settings(tmp_path)

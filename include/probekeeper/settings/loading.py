@@ -1,26 +1,31 @@
-"""Reads settings from probekeeper.toml and PROBEKEEPER_* variables, refusing any that it does not know."""
+"""Reads settings from probekeeper.toml and PROBEKEEPER_* variables, refusing mistyped ones."""
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from probekeeper.errors import SettingsError
+from probekeeper.errors import InputError, SettingsError
 from probekeeper.settings.model import Policy, Settings
 from probekeeper.textfiles import read_text_file
 
 PREFIX = "PROBEKEEPER_"
 FILE_NAME = "probekeeper.toml"
 DEFAULT_HOME = ".probekeeper"
+# What Kubernetes sets for each service whose name starts with ours.
+_SERVICE_LINK = re.compile(r"(.*_)?(service_host|service_port_.*|port|port_\d+_(tcp|udp|sctp)(_[a-z]+)?)")
+_NEAR_MISS_LIKENESS = 0.75
 
 
 def load_settings(home: Path | str | None = None, **overrides: Any) -> Settings:
     """Overrides win over variables, and variables over the file."""
-    folder = Path(home or os.environ.get(f"{PREFIX}HOME") or DEFAULT_HOME).expanduser().resolve()
+    folder = _home_folder(home)
     values = _from_file(folder / FILE_NAME)
     variables = _from_environment()
     _merge(values, variables)
@@ -30,6 +35,22 @@ def load_settings(home: Path | str | None = None, **overrides: Any) -> Settings:
     except ValidationError as error:
         problems = [_describe(problem, variables, folder / FILE_NAME) for problem in error.errors()]
         raise SettingsError("\n".join(problems)) from None
+
+
+def salvage_setting(name: str, home: Path | str | None = None) -> str | None:
+    """One setting's text, whatever is wrong with the others or with the rest of the file."""
+    if text := os.environ.get(PREFIX + name.upper()):
+        return text
+    with suppress(InputError, OSError):
+        for line in read_text_file(_home_folder(home) / FILE_NAME).splitlines():
+            with suppress(tomllib.TOMLDecodeError, RecursionError):
+                if isinstance(value := tomllib.loads(line).get(name), str):
+                    return value
+    return None
+
+
+def _home_folder(home: Path | str | None) -> Path:
+    return Path(home or os.environ.get(f"{PREFIX}HOME") or DEFAULT_HOME).expanduser().resolve()
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -52,12 +73,24 @@ def _from_environment() -> dict[str, Any]:
     """PROBEKEEPER_LISTS__IR__DENY stands for `deny` in `[lists.ir]`."""
     values: dict[str, Any] = {}
     for name, text in os.environ.items():
-        if name.startswith(PREFIX) and name != f"{PREFIX}HOME" and text:
+        keys = name.removeprefix(PREFIX).lower().split("__")
+        if name.startswith(PREFIX) and name != f"{PREFIX}HOME" and text and _is_meant_as_setting(keys[0]):
             value: Any = text
-            for key in reversed(name.removeprefix(PREFIX).lower().split("__")):
+            for key in reversed(keys):
                 value = {key: value}
             _merge(values, value)
     return values
+
+
+def _is_meant_as_setting(name: str) -> bool:
+    """True for a setting, and for a near miss, which is then refused. Other variables are somebody else's."""
+    if name in Settings.model_fields:
+        return True
+    if _SERVICE_LINK.fullmatch(name):
+        return False
+    # LISTS_IR_DENY, with single underscores, must not drop a deny rule in silence.
+    is_per_list = name.startswith(("list_", "lists_")) and name.endswith(tuple(Policy.model_fields))
+    return is_per_list or bool(difflib.get_close_matches(name, Settings.model_fields, 1, _NEAR_MISS_LIKENESS))
 
 
 def _merge(into: dict[str, Any], extra: Mapping[str, Any]) -> None:
