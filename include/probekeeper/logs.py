@@ -10,12 +10,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from probekeeper.settings.operations import OperationSettings
 
-# Control characters and direction overrides, with which a page could rewrite the terminal.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters, line separators and direction overrides, with which a page could rewrite the terminal.
+# The joiners and direction marks that Persian and Arabic need are not among them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
+
+
+def escaped(text: str) -> str:
+    """Writes each unprintable character but the line feed as JSON does, so JSON text keeps its meaning."""
+    return _UNPRINTABLE.sub(lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
 def describe_bug(error: Exception) -> str:
@@ -42,9 +48,19 @@ class _Handler(logging.Handler):
             line = json.dumps({"time": at, "level": level, "logger": record.name, "message": message, **fields})
         else:
             prefix = "" if record.levelno <= logging.INFO else f"{level}: "
-            line = prefix + "\n  ".join(map(printable, message.split("\n")))
+            line = prefix + escaped(message).replace("\n", "\n  ")
         # Looked up each time, because a progress bar swaps the stream.
         print(line, file=sys.stderr, flush=True)
+
+
+class _Escaper(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        record.msg, record.args = escaped(record.getMessage()), ()
+
+
+def escape_for_host() -> None:
+    """Escapes the package's log on its way to the handlers of a host, such as Airflow."""
+    logging.getLogger("probekeeper").handlers = [_Escaper()]
 
 
 def configure_logging(settings: "OperationSettings | None" = None) -> None:

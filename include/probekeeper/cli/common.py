@@ -4,6 +4,7 @@ import csv
 import getpass
 import json
 import logging
+import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -19,6 +20,9 @@ from probekeeper.spreadsheets import as_text_cell
 if TYPE_CHECKING:
     from probekeeper.cycle.workspace import Workspace
 
+
+# Keys of `context.meta`, for the alert about a failure.
+COMMAND, WORKSPACE = "probekeeper.command", "probekeeper.workspace"
 
 _NEED_NO_EARLIER_STATE = frozenset(
     {"sample", "run", "check", "import", "lint", "pull", "restore", "airflow", "doctor", "train", "refresh-signatures"}
@@ -40,7 +44,8 @@ def open_workspace(context: typer.Context, **overrides: Any) -> "Workspace":
     from probekeeper.cycle.workspace import DATABASE_FILE, Workspace
 
     home: Path | None = context.find_root().params["home"]
-    workspace = context.with_resource(Workspace.open(home, **overrides))
+    context.meta[COMMAND] = context.command_path.partition(" ")[2]
+    workspace = context.meta[WORKSPACE] = context.with_resource(Workspace.open(home, **overrides))
     settings = workspace.settings
     logs.configure_logging(settings)
     has_state = settings.database_url or (settings.home / DATABASE_FILE).exists()
@@ -58,7 +63,7 @@ def report_refusals(messages: Collection[str]) -> None:
 
 
 def printable(value: object) -> str:
-    return "" if value is None else logs.printable(str(_plain(value)))
+    return "" if value is None else logs.escaped(re.sub(r"[\t\r\n]", " ", str(_plain(value))))
 
 
 def print_records(
@@ -68,11 +73,11 @@ def print_records(
     rows: Iterable[dict[str, Any]] = ({key: _plain(value) for key, value in record.items()} for record in records)
     if output is Format.JSONL:
         for row in rows:
-            print(json.dumps(row, ensure_ascii=False, default=_plain), flush=True)
+            print(_as_json(row), flush=True)
         return
     rows = list(rows)
     if output is Format.JSON:
-        print(json.dumps(rows, ensure_ascii=False, indent=2, default=_plain))
+        print(_as_json(rows, indent=2))
     elif output is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(rows[0] if rows else columns)
@@ -92,10 +97,14 @@ def _print_table(lines: list[list[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
+def _as_json(value: Any, indent: int | None = None) -> str:
+    return logs.escaped(json.dumps(value, ensure_ascii=False, indent=indent, default=_plain))
+
+
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
-    return as_text_cell(value) if isinstance(value, str) else value
+        return _as_json(value)
+    return as_text_cell(logs.escaped(value)) if isinstance(value, str) else value
 
 
 def _plain(value: Any) -> Any:

@@ -7,6 +7,7 @@ import typer
 
 from probekeeper.cli.common import Format, FormatOption, open_workspace, print_records, printable
 from probekeeper.errors import InputError
+from probekeeper.logs import escaped
 
 app = typer.Typer()
 
@@ -53,7 +54,7 @@ def report(
         _print_summary(scorecard)
         return
     renderers = {"json": tables.as_json, "jsonl": tables.as_jsonl, "csv": tables.as_csv, "html": page.as_html}
-    sys.stdout.write(renderers[output](scorecard))
+    sys.stdout.write(escaped(renderers[output](scorecard)))
 
 
 def _print_summary(scorecard: Mapping[str, Any]) -> None:
@@ -68,7 +69,7 @@ def _print_summary(scorecard: Mapping[str, Any]) -> None:
     print("What to do first" if scorecard["tasks"] else "Nothing needs a curator today.")
     for number, task in enumerate(scorecard["tasks"], 1):
         command = f" ({task['command']})" if task["command"] else ""
-        print(f"{number}. {task['text']}{command}\n   {printable(wording.where(task))}")
+        print(f"{number}. {printable(task['text'] + command)}\n   {printable(wording.where(task))}")
     print()
     records = [
         {"list": name, "rows": card["rows"], "median lifetime": wording.lifetime(card)}

@@ -13,6 +13,7 @@ from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import visible
 from probekeeper.lists.tables import read_table
+from probekeeper.logs import escaped
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
 
 _COLUMNS = ("id", "decision", "note", "list", "action", "url", "target", "category_code", "urgent", "reason")
@@ -43,7 +44,7 @@ def queue_sheet(ws: Workspace, list_name: str | None = None) -> bytes:
     for proposal in waiting_proposals(ws, list_name):
         reason = f"{proposal['reason']} {proposal['evidence'].get('waits_because', '')}".strip()
         cells = {**proposal, "urgent": "urgent" if proposal["urgent"] else "", "reason": reason}
-        writer.writerow(as_text_cell(str(cells.get(column, ""))) for column in _COLUMNS)
+        writer.writerow(as_text_cell(escaped(str(cells.get(column, "")))) for column in _COLUMNS)
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -75,7 +76,7 @@ def _decide_row(decider: Decider, row: SheetRow) -> int | list[int]:
     if number is None:
         raise InputError(f"{row.id[:30]!r} is no proposal id. Export the queue again.")
     proposal = decider.open_proposal(int(re.sub(r"\D", "", number[1])[:18]))
-    if proposal.url != row.url:
+    if escaped(proposal.url) != row.url:
         raise InputError(
             f"Proposal {proposal.id} is about {proposal.url}, not {row.url}. Were the columns sorted apart?"
         )
