@@ -16,6 +16,7 @@ from tests.support.search_servers import Document, Searxng
 from tests.support.shelves import shelve
 from tests.support.subjects import listed, page, text
 from tests.support.web import redirect
+from tests.support.webhook import webhook
 
 pytestmark = pytest.mark.slow
 
@@ -210,6 +211,25 @@ def test_failure_everywhere_is_an_error_and_an_empty_answer_is_not(world):
     with pytest.raises(ServiceError, match="every source failed"):
         world.harvest(searxng_url=None)
     assert world.harvest() == []
+
+
+def test_candidates_that_all_stay_silent_are_an_error(world):
+    world.stock()
+    for number in range(12):
+        world.offer(f"http://silent-{number}.example/", reply=CHALLENGE)
+    with pytest.raises(ServiceError, match="candidates answered"):
+        world.harvest()
+
+
+def test_new_proposals_are_announced_once(world):
+    world.stock()
+    world.offer_many(2)
+    with webhook() as (url, alerts):
+        waiting = world.harvest(webhook_url=url)
+        assert world.harvest(webhook_url=url) == waiting
+    assert [(alert["event"], f"({len(waiting)} new" in alert["text"]) for alert in alerts] == [
+        ("proposals_waiting", True)
+    ]
 
 
 def test_the_command(world, cli):

@@ -138,6 +138,16 @@ def test_one_url_that_the_archive_chokes_on_stops_no_other(archive, listing, cap
     assert "HTTP 504" in caplog.text
 
 
+def test_refusing_most_urls_is_a_failure_and_a_hopeless_few_are_not(archive, listing):
+    ws, healthy = listing([f"http://site{number}.example/" for number in range(10)]), archive.answer
+    archive.answer = lambda request: Answer("Forbidden", 403)
+    for _retry in range(2):
+        with pytest.raises(ServiceError, match="10 of 10 URLs are left"):
+            backfill(ws, "wayback", END)
+    archive.answer = lambda request: Answer("Forbidden", 403) if "site0" in request.target else healthy(request)
+    assert [backfill(ws, "wayback", END).urls for _run in range(2)] == [9, 0]
+
+
 def test_shards_share_out_the_urls(archive, listing):
     listed = [f"http://site{number}.example/" for number in range(8)]
     ws = listing(listed)

@@ -10,7 +10,7 @@ from probekeeper.cycle.discovery.successors import find_successors
 from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.settling import settle
 from probekeeper.cycle.visits.recording import Recorder
-from probekeeper.errors import InputError
+from probekeeper.errors import InputError, ServiceError
 from probekeeper.store.url_rows import find_urls
 from tests.support import newspapers
 from tests.support.newspapers import ABOUT, LATER_STORIES, STORIES, page
@@ -101,7 +101,8 @@ def test_denied_and_private_hits_are_never_fetched_nor_reached_by_redirect_into_
 def test_a_url_is_searched_for_again_only_after_a_failure_or_two_months(world):
     ws = world.workspace(died() | {NEW: [answered(NEW, newspapers.cookery_site())]})
     world.engine.engines_down = True
-    assert find_successors(ws) == []
+    with pytest.raises(ServiceError, match="search for successors failed"):
+        find_successors(ws)
     world.engine.engines_down = False
     assert [searched.url for searched in find_successors(ws)] == [OLD]
     world.engine.requests.clear()

@@ -23,14 +23,14 @@ from probekeeper.cli import (
     topics,
     verdicts,
 )
-from probekeeper.cli.help import GroupedCommands
+from probekeeper.cli.alerting import AlertingCommands
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
 
 log = logging.getLogger(__name__)
 
 app = typer.Typer(
-    cls=GroupedCommands,
+    cls=AlertingCommands,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     add_completion=False,

@@ -23,6 +23,7 @@ from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.records import GLOBAL
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
+from probekeeper.services.client import BudgetSpentError
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
@@ -126,7 +127,9 @@ class CopySearch:
     def _search(self, queries: list[Query]) -> list[Hit]:
         gathered = gather(self._engines, queries)
         if not gathered.answered.issuperset(queries):
-            raise ServiceError(" ".join(gathered.failures.values()) or "This run's search budget is spent.")
+            if gathered.failures:
+                raise ServiceError(" ".join(gathered.failures.values()))
+            raise BudgetSpentError("This run's search budget is spent.")
         return [hit for query in queries for hit in gathered.hits[query]]
 
 

@@ -21,6 +21,7 @@ from probekeeper.cycle.discovery.topic_fitting import fit_if_outdated
 from probekeeper.cycle.discovery.topic_pages import read_extracts
 from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import list_topics
+from probekeeper.cycle.operating.alerts import announcing_proposals
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.leads import choose_leads
@@ -29,7 +30,7 @@ from probekeeper.harvest.queries import take_turns
 from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.sources.base import Hit, Query
-from probekeeper.harvest.sources.gather import gather
+from probekeeper.harvest.sources.gather import Gathered, gather
 from probekeeper.history.records import Status
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 RAISED_BY = "harvest"
 TRIMS_RAISED_BY = "balance"
 _CANDIDATES_REMEMBERED = timedelta(days=180)
+# This many candidates do not all fall silent by chance.
+_LEAST_SILENT_CANDIDATES = 10
 _REASONS = {
     Purpose.REPLACEMENT: "Takes the place of a retired {category} site.",
     Purpose.SUGGESTION: "Suggested, and found live.",
@@ -81,7 +84,7 @@ class HarvestSummary:
 
 def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
     """Safe to repeat: additions that still wait count against a list's room."""
-    with ws.db.lock("harvest"):
+    with ws.db.lock("harvest"), announcing_proposals(ws):
         names = _chosen_lists(Survey(ws).names, list_names)
         tools = Tools(ws)
         analyst = fit_if_outdated(ws, tools, names)
@@ -103,10 +106,19 @@ def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
             results.append(result)
         with ws.db.write() as connection:
             connection.execute(delete(candidates).where(candidates.c.seen_at < ws.now() - _CANDIDATES_REMEMBERED))
-    searched = any(query.text for query in gathered.answered)
-    if gathered.failures and not searched and not any(result.fetched or result.dropped for result in results):
-        raise ServiceError(f"Nothing was found, because every source failed. {next(iter(gathered.failures.values()))}")
+    _require_answers(gathered, results)
     return HarvestSummary(results, gathered.failures)
+
+
+def _require_answers(gathered: Gathered, results: Sequence[ListHarvest]) -> None:
+    """Raises ServiceError if the harvest is empty because nothing answered."""
+    fetched = sum(result.fetched for result in results)
+    if fetched > sum(result.dropped.get(Outcome.NO_ANSWER, 0) for result in results):
+        return
+    if gathered.failures and not any(query.text for query in gathered.answered):
+        raise ServiceError(f"Nothing was found, because every source failed. {next(iter(gathered.failures.values()))}")
+    if fetched >= _LEAST_SILENT_CANDIDATES:
+        raise ServiceError(f"None of the {fetched:,} candidates answered. `probekeeper doctor` tests our own network.")
 
 
 def _chosen_lists(known: list[str], asked: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.discovery.copies import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
+from probekeeper.cycle.operating.alerts import announcing_proposals
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.sensitive import SENSITIVE
@@ -21,6 +22,7 @@ from probekeeper.history.records import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
+from probekeeper.services.client import BudgetSpentError
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched
 from probekeeper.store.schema.observations import urls
@@ -45,7 +47,10 @@ class Searched:
 
 
 def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
-    """Takes the dead and moved URLs that were not searched for lately, or else those named, whatever their status."""
+    """Takes the dead and moved URLs that were not searched for lately, or else those named, whatever their status.
+
+    Raises ServiceError if the search engines fail for good, or for every URL. What was found until then is kept.
+    """
     search, safety = CopySearch(ws), Safety(ws.settings)
     if not search.is_available:
         log.info("%s", NO_ENGINE_ADVICE)
@@ -55,22 +60,28 @@ def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]
     searched.drop_expired()
     lately = {} if only else searched.get_many(rows_by_url)
     due = {url: rows for url, rows in rows_by_url.items() if url not in lately}
-    results, failures = [], 0
-    with progress("Searching for successors", len(due)) as advance:
+    results = []
+    failures: list[ServiceError] = []
+    with progress("Searching for successors", len(due)) as advance, announcing_proposals(ws):
         for url, rows in due.items():
             try:
                 result = _search_for(ws, search, safety, url, rows)
             except ServiceError as error:
                 if only:
                     raise
-                if (failures := failures + 1) == _MAX_FAILURES:
+                if isinstance(error, BudgetSpentError):
                     log.warning("The search for successors stops here, and goes on in the next run. %s", error)
                     break
+                failures.append(error)
+                if len(failures) == _MAX_FAILURES:
+                    break
             else:
-                failures = 0
+                failures.clear()
                 searched.put(url, {"copies": result and result.copies})
                 results += [result] if result else []
             advance(1)
+    if len(failures) == _MAX_FAILURES or (failures and not results):
+        raise ServiceError(f"The search for successors failed, and goes on in the next run. {failures[0]}")
     return results
 
 

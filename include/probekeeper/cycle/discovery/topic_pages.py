@@ -12,7 +12,7 @@ from sqlalchemy import bindparam, select, update
 
 from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.cycle.workspace import Workspace
-from probekeeper.errors import InputError, ProbekeeperError
+from probekeeper.errors import InputError, ProbekeeperError, StoreError
 from probekeeper.progress import progress
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.database import batches, upsert
@@ -52,6 +52,11 @@ def refresh_extracts(ws: Workspace) -> None:
             helper.join()
         stale = _stale_pages(ws)
     if faults := _extract(ws, stale, "Reading pages"):
+        if 2 * len(faults) > len(pages_with_extracts(ws)):
+            raise StoreError(
+                f"Too many snapshots cannot be read ({len(faults):,}). Check the snapshots setting, or restore a "
+                f"backup. The first: {faults[0]}"
+            )
         log.warning("%s snapshots could not be read, and are left out. The first: %s", f"{len(faults):,}", faults[0])
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select
 
+from probekeeper.cycle.operating.alerts import announcing_proposals
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import StoreError
 from probekeeper.store.schema.topics import topic_models
@@ -90,7 +91,8 @@ def fit_topics(ws: Workspace, *, select_again: bool = False) -> "FitSummary":
     """Fits topics and categories on every listed page. Raises InputError if there are too few."""
     from probekeeper.cycle.discovery.topic_fitting import fit
 
-    return fit(ws, select_again=select_again)
+    with announcing_proposals(ws):
+        return fit(ws, select_again=select_again)
 
 
 def list_topics(ws: Workspace) -> list["Topic"]:

@@ -1,9 +1,19 @@
 """Tells the operator's webhook what needs a person."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
+from sqlalchemy import select
+
+from probekeeper.curation.proposals import State
 from probekeeper.cycle.workspace import Workspace
+from probekeeper.logs import escaped
+from probekeeper.settings.loading import salvage_setting
+from probekeeper.store.schema.lists import proposals
 from probekeeper.urls import without_credentials
 
 log = logging.getLogger(__name__)
@@ -15,16 +25,43 @@ _TIMEOUT_SECONDS = 10
 
 def alert(ws: Workspace, event: Event, message: str) -> None:
     """Never raises: a webhook that is down must not stop a cycle."""
-    if ws.settings.webhook_url is None:
-        return
+    if ws.settings.webhook_url:
+        _post(ws.settings.webhook_url.get_secret_value(), event, message, ws.now())
+
+
+def alert_failure(message: str, *, home: Path | None = None, webhook_url: str | None = None) -> None:
+    """Needs no workspace, since the failure may be that the settings cannot be read."""
+    if url := webhook_url or salvage_setting("webhook_url", home):
+        _post(url, "cycle_failed", message, datetime.now(UTC))
+
+
+@contextmanager
+def announcing_proposals(ws: Workspace) -> Iterator[None]:
+    """Alerts once if the step inside leaves new proposals waiting, even if it then fails."""
+    before = _waiting(ws)
+    try:
+        yield
+    finally:
+        waiting = _waiting(ws)
+        if new := len(waiting.keys() - before.keys()):
+            message = f"Proposals waiting: {len(waiting)} ({new} new, {sum(waiting.values())} urgent)."
+            alert(ws, "proposals_waiting", message)
+
+
+def _waiting(ws: Workspace) -> dict[int, bool]:
+    """Whether each open proposal is urgent, by id."""
+    query = select(proposals.c.id, proposals.c.urgent).where(proposals.c.state == State.OPEN)
+    with ws.db.read() as connection:
+        return {row.id: row.urgent for row in connection.execute(query)}
+
+
+def _post(url: str, event: Event, message: str, at: datetime) -> None:
     import requests
 
     # "text" is the key that Slack, Mattermost and Rocket.Chat show.
-    body = {"event": event, "text": f"probekeeper: {without_credentials(message)}", "at": ws.now().isoformat()}
+    body = {"event": event, "text": f"probekeeper: {escaped(without_credentials(message))}", "at": at.isoformat()}
     try:
-        with requests.post(
-            ws.settings.webhook_url.get_secret_value(), json=body, timeout=_TIMEOUT_SECONDS, stream=True
-        ) as reply:
+        with requests.post(url, json=body, timeout=_TIMEOUT_SECONDS, stream=True) as reply:
             if not reply.ok:
                 log.warning("The webhook answered %s. Check webhook_url.", reply.status_code)
     except (requests.RequestException, ValueError) as error:

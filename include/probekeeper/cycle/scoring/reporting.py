@@ -5,6 +5,8 @@ from typing import Any
 from probekeeper.cycle.scoring.forecasts import load_forecasts, summary_of
 from probekeeper.cycle.scoring.reference import load_reference
 from probekeeper.cycle.workspace import Workspace
+from probekeeper.errors import InputError
+from probekeeper.logs import escaped
 from probekeeper.publish.writing import put_public
 from probekeeper.reports.facts import load_facts
 from probekeeper.reports.page import as_html
@@ -27,7 +29,9 @@ def publish_report(ws: Workspace, reference_list: str | None = None) -> str:
     """Writes it under its date and at a fixed address, and returns the address of that page."""
     with ws.db.lock("report"):
         report = make_report(ws, reference_list)
-        files = {name: render(report).encode() for name, render in _FILES.items()}
+        if not report["lists"]:
+            raise InputError("There are no lists to report on. Check --home and database_url, or import a list.")
+        files = {name: escaped(render(report)).encode() for name, render in _FILES.items()}
         for folder in (f"reports/{report['as_of']}", "reports"):
             for name, content in files.items():
                 put_public(ws.published, f"{folder}/{name}", content)

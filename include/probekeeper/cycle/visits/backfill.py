@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 # An archive takes a second or more over a capture, so one URL at a time would fall far short of its limit.
 _URLS_AT_ONCE = 4
+# An archive fails on a few URLs every time. Up to this share of them does not fail every later backfill.
+_MOST_HOPELESS = 0.1
 
 
 @dataclass(slots=True)
@@ -67,18 +69,21 @@ def is_web_archive(text: str) -> bool:
 def backfill(
     ws: Workspace, archive: str, until: datetime, shard: int = 0, shards: int = 1, *, cycle_id: int | None = None
 ) -> Backfilled:
-    """Stores and judges a capture a month, from a year before each URL was listed up to `until`. Safe to repeat."""
+    """Stores and judges a capture a month, from a year before each URL was listed up to `until`. Safe to repeat.
+
+    Raises ServiceError if the archive is down, or fails on most of the URLs.
+    """
     until = min(until, ws.now())
     with closing(_open_archive(ws, archive)) as source, ws.db.lock(f"backfill-{shard}-of-{shards}"):
         history = _History(ws, source, archive, until)
-        tasks = history.tasks(shard, shards)
+        tasks, listed = history.tasks(shard, shards)
         if not tasks:
             log.info(
                 "Nothing is left to backfill up to %s. A URL's past begins a year before its date_added.", until.date()
             )
             return Backfilled()
         log.info("%s", _forecast(tasks, source.pace, source.name, shards))
-        return _store(ws, Recorder(ws, cycle_id), history, tasks)
+        return _store(ws, Recorder(ws, cycle_id), history, tasks, listed)
 
 
 def _open_archive(ws: Workspace, archive: str) -> Archive:
@@ -107,7 +112,8 @@ class _History:
         self._indexes = ReplyCache(ws.db, "archive-index/1", ws.now)
         self._stopping = threading.Event()
 
-    def tasks(self, shard: int, shards: int) -> list[_Task]:
+    def tasks(self, shard: int, shards: int) -> tuple[list[_Task], int]:
+        """What is left to do in a shard, and how many URLs it has in all."""
         listed = (
             select(urls.c.id, urls.c.url, urls.c.host, func.min(func.nullif(entries.c.date_added, "")).label("added"))
             .join(entries, entries.c.url_id == urls.c.id)
@@ -133,7 +139,7 @@ class _History:
                     months += _months_between(since if since < kept.since else max(since, kept.through), self._until)
                 if since <= self._until and (months or needs_index):
                     tasks.append(_Task(row.id, row.url, listed_at, since, months, needs_index, kept.failures))
-        return sorted(tasks, key=lambda task: task.failures)
+        return sorted(tasks, key=lambda task: task.failures), len(rows)
 
     def fetch_all(self, tasks: list[_Task]) -> Generator[_Outcome, None, None]:
         """In order, and only a few URLs ahead of the caller, since each may bring a hundred pages."""
@@ -187,7 +193,7 @@ class _History:
         return done
 
 
-def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Task]) -> Backfilled:
+def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Task], listed: int) -> Backfilled:
     result, errors = Backfilled(), []
     with progress("Backfilling URLs", len(tasks)) as advance, closing(history.fetch_all(tasks)) as outcomes:
         for outcome in outcomes:
@@ -205,7 +211,8 @@ def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Ta
     if errors:
         fatal = next((error for error in errors if isinstance(error, ServiceDownError)), None)
         message = f"{fatal or errors[0]} {result.unfinished:,} of {len(tasks):,} URLs are left for the next run."
-        if fatal:
+        only_hopeless = len(tasks) <= _MOST_HOPELESS * listed and all(task.failures for task in tasks)
+        if fatal or (result.unfinished > result.urls and not only_hopeless):
             raise ServiceError(message)
         log.warning("%s", message)
     log.info("Backfilled %s captures of %s URLs.", f"{result.captures:,}", f"{result.urls:,}")
