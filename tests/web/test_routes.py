@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
 from probekeeper.cycle.discovery.topics import list_topics
+from probekeeper.cycle.publishing import roll_back
 from probekeeper.cycle.review.inspecting import logged_decisions, url_ids
 from probekeeper.cycle.review.sheets import decide_from_sheet, queue_sheet
 from probekeeper.topics.catalogue import save_topics
@@ -119,6 +120,49 @@ def test_topics_are_named_and_merged_and_the_log_says_by_whom(scene):
     assert [(topic.label, topic.merged) for topic in list_topics(scene.ws)] == [("Health", (2,))]
     assert "درمانگاه" in client.get("/topics").text
     assert [entry["action"] for entry in logged_decisions(scene.ws)] == ["name topic", "merge topics"]
+
+
+def test_what_is_unpublished_is_shown_until_it_is_published_or_undone(queue):
+    client, asked = client_for(queue), {"decision": "retire", "list_name": "ir", "urls": STAYING[:1]}
+    assert "unpublished change" not in client.get("/").text
+    decided = client.post("/api/rows", json=asked).json()["decisions"]
+    assert "1 unpublished change" in client.get("/lists/ir").text
+    assert STAYING[0] in client.get("/releases").text
+    client.post("/api/undo", json={"ids": decided})
+    assert client.get("/unpublished").text.strip() == ""
+    client.post("/api/rows", json=asked)
+    client.post("/api/publish")
+    assert client.get("/unpublished").text.strip() == ""
+    roll_back(queue.ws, "previous")
+    assert "held after a rollback" in client.get("/").text
+    assert STAYING[0] in client.get("/releases").text
+    queue.ws.published.put("latest.json", b"damaged")
+    assert "not known what is unpublished" in client.get("/lists/ir").text
+
+
+def test_each_way_of_deciding_starts_publishing_and_a_refusal_does_not(queue, tmp_path):
+    started = []
+    client = TestClient(create_app(lambda: queue.ws, lambda: Curator("Ana"), started.append), headers=OWN)
+    client.post("/api/proposals", json={"decision": "approve", "ids": [999]})
+    assert started == []
+    first, second, *_ = exported(queue)
+    decided = client.post("/api/proposals", json={"decision": "approve", "ids": [first["id"]]}).json()["decisions"]
+    client.post("/api/undo", json={"ids": decided})
+    client.post("/api/sheet", content=saved(tmp_path / "queue.csv", [second | {"decision": "yes"}]).read_bytes())
+    client.post("/api/rows", json={"decision": "pin", "urls": STAYING[:1]})
+    assert started == ["Ana"] * 4
+
+    client.app.state.start_publishing = lambda name: 1 / 0
+    reply = client.post("/api/rows", json={"decision": "unpin", "urls": STAYING[:1]}).json()
+    assert (reply["done"], "publishing did not start" in reply["refused"][0]) == (STAYING[:1], True)
+
+
+def test_sheets_and_pages_escape_direction_overrides_and_keep_joiners(queue):
+    with queue.ws.db.write() as connection:
+        draft = Draft("ir", Action.ADD, "http://new.example/", "NEWS", "می\u200cشود\u202e\x1b")
+        raise_proposals(connection, [draft], "test", queue.ws.now())
+    for path in ("/lists/ir", "/lists/ir/queue.csv"):
+        assert "می\u200cشود\\u202e\\u001b" in client_for(queue).get(path).text
 
 
 def exported(scene):

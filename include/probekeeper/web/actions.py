@@ -1,5 +1,6 @@
 """The routes that change things. Each answers with what was done, what was refused, and the decisions to undo."""
 
+import logging
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,10 +17,11 @@ from probekeeper.cycle.review.deciding import Decided, decide_each
 from probekeeper.cycle.review.inspecting import require_list
 from probekeeper.cycle.review.sheets import decide_from_sheet
 from probekeeper.cycle.review.topic_changes import merge_topics, name_topic, separate_topic
-from probekeeper.errors import InputError
+from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.store.database import storable
 from probekeeper.web.context import Deciding
 
+log = logging.getLogger(__name__)
 router = APIRouter(prefix="/api")
 
 _Item = TypeVar("_Item")
@@ -103,7 +105,8 @@ async def import_sheet(visit: Deciding, request: Request) -> Reply:
             outcome = await run_in_threadpool(lambda: decide_from_sheet(visit.ws, visit.curator.name, path))
         except InputError as error:
             raise HTTPException(400, str(error).replace(str(path), "The file")) from None
-    return _reply(outcome) | {"remark": f"Decisions imported: {len(outcome.decided)}."}
+    reply = await run_in_threadpool(_published_soon, visit, outcome)
+    return reply | {"remark": f"Decisions imported: {len(outcome.decided)}."}
 
 
 @router.post("/topics")
@@ -114,7 +117,7 @@ def change_topic(visit: Deciding, asked: TopicChange) -> Reply:
         merge_topics(visit.ws, visit.curator.name, asked.id, asked.into)
     else:
         separate_topic(visit.ws, visit.curator.name, asked.id)
-    return _reply(Decided())
+    return _reply(Decided()) | {"refused": _start_publishing(visit)}
 
 
 @router.post("/publish")
@@ -123,7 +126,26 @@ def publish_now(visit: Deciding) -> Reply:
 
 
 def _decide(visit: Deciding, items: Iterable[_Item], way: Callable[[Decider, _Item], int | list[int]]) -> Reply:
-    return _reply(decide_each(visit.ws, visit.curator.name, items, way))
+    return _published_soon(visit, decide_each(visit.ws, visit.curator.name, items, way))
+
+
+def _published_soon(visit: Deciding, outcome: Decided[Any]) -> Reply:
+    reply = _reply(outcome)
+    if outcome.decided:
+        reply["refused"] += _start_publishing(visit)
+    return reply
+
+
+def _start_publishing(visit: Deciding) -> list[str]:
+    """Returns what went wrong instead of raising it, since the decision is saved either way."""
+    try:
+        if start := visit.request.app.state.start_publishing:
+            start(visit.curator.name)
+    except Exception as error:
+        log.exception("Publishing could not be started.")
+        cause = str(error) if isinstance(error, ProbekeeperError) else "The server's log has the cause."
+        return [f"Saved, but publishing did not start. {cause} You can press Publish now under Releases."]
+    return []
 
 
 def _reply(outcome: Decided[Any]) -> Reply:

@@ -33,10 +33,18 @@ class _Credentials(BaseModel):
     name: str = ""
 
 
-def create_app(open_workspace: Callable[[], Workspace], login: Callable[..., Curator | Awaitable[Curator]]) -> FastAPI:
-    """`login` is a FastAPI dependency. `open_workspace` is called for each request that passes it."""
+def create_app(
+    open_workspace: Callable[[], Workspace],
+    login: Callable[..., Curator | Awaitable[Curator]],
+    start_publishing: Callable[[str], None] | None = None,
+) -> FastAPI:
+    """`login` is a FastAPI dependency. `open_workspace` is called for each request that passes it.
+
+    `start_publishing` is called with the curator's name once a decision is saved.
+    """
     app = FastAPI(openapi_url=None)
     app.state.workspace = open_workspace
+    app.state.start_publishing = start_publishing
     app.state.asks_for_token = isinstance(login, TokenLogin)
     app.dependency_overrides[identify] = login
     app.include_router(pages.router)

@@ -10,12 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.cycle.workspace import Workspace
+from probekeeper.logs import escaped
 from probekeeper.web import wording
 from probekeeper.web.access import Curator, require_own_page
+from probekeeper.web.unpublished import find_unpublished
 
 _TEMPLATES = Environment(
     loader=PackageLoader("probekeeper.web"),
     autoescape=True,
+    # Markup is left alone: it is the templates' own, or a value that a form must send back as it was.
+    finalize=lambda value: value if hasattr(value, "__html__") or not isinstance(value, str) else escaped(value),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -34,8 +38,8 @@ def identify() -> Curator:
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     # Inside Airflow the app is mounted under a prefix.
-    base = request.scope.get("root_path", "")
-    common = {"base": base, "asks_for_token": request.app.state.asks_for_token}
+    base, state = request.scope.get("root_path", ""), request.app.state
+    common = {"base": base, "asks_for_token": state.asks_for_token, "publishes_itself": bool(state.start_publishing)}
     return HTMLResponse(_TEMPLATES.get_template(template).render(**common, **values), status)
 
 
@@ -49,6 +53,8 @@ class _Visit:
         return self.request.app.state.workspace()
 
     def page(self, template: str, **values: Any) -> HTMLResponse:
+        # Called only by the templates that show it.
+        values.setdefault("find_unpublished", lambda: find_unpublished(self.ws))
         return render(self.request, template, curator=self.curator, **values)
 
 

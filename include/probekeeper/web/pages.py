@@ -17,6 +17,7 @@ from probekeeper.store.schema.observations import urls
 from probekeeper.web.context import Viewing
 from probekeeper.web.evidence import gather_evidence
 from probekeeper.web.queries import PAGE_SIZE, Page, health, paged, rows_of
+from probekeeper.web.unpublished import find_unpublished
 
 router = APIRouter()
 
@@ -87,7 +88,14 @@ def topics_page(visit: Viewing) -> Response:
 def releases_page(visit: Viewing, page: PageNumber = 1) -> Response:
     start = (page - 1) * _RELEASES_SHOWN
     found = list(islice(list_releases(visit.ws.published), start, start + _RELEASES_SHOWN))
-    return visit.page("releases.html", releases=found, number=page, more=len(found) == _RELEASES_SHOWN)
+    unpublished = find_unpublished(visit.ws, thorough=True)
+    more = len(found) == _RELEASES_SHOWN
+    return visit.page("releases.html", releases=found, number=page, more=more, find_unpublished=lambda: unpublished)
+
+
+@router.get("/unpublished")
+def unpublished_notice(visit: Viewing) -> Response:
+    return visit.page("unpublished.html")
 
 
 @router.get("/releases/{version}")

@@ -14,6 +14,17 @@ export function inTurn(work) {
   return pending;
 }
 
+const unpublished = document.getElementById("unpublished");
+
+async function showUnpublished() {
+  const response = unpublished && (await fetch(`${base}/unpublished`).catch(() => null));
+  // The server has escaped all text in this fragment.
+  if (response?.ok) unpublished.innerHTML = await response.text();
+}
+
+// Inside Airflow a release is on its way, and the notice goes when it is out.
+setInterval(() => !document.hidden && unpublished?.querySelector("[data-awaited]") && showUnpublished(), 10_000);
+
 export async function post(path, body) {
   try {
     const response = await fetch(`${base}/api/${path}`, {
@@ -26,6 +37,7 @@ export async function post(path, body) {
       undoable.push(reply.decisions);
       sessionStorage.undoable = JSON.stringify(undoable.slice(-50));
     }
+    showUnpublished();
     return reply;
   } catch {
     return { done: [], decisions: [], refused: ["The server did not answer. Reload to see what was saved."] };
