@@ -28,8 +28,8 @@ run: install ## Show an offline sample; with LISTS=<path or git URL>, run a cycl
 	@$(BIN)/probekeeper sample
 endif
 
-airflow: browser ## Start a local Airflow with the DAGs; takes LISTS too
-	@$(TAKE_LISTS); exec $(BIN)/probekeeper airflow "$$@"
+airflow: browser ## Start a local Airflow with the DAGs; takes LISTS and PORT
+	@$(TAKE_LISTS); exec $(BIN)/probekeeper airflow $(if $(PORT),--port "$(PORT)") "$$@"
 
 browser: install
 	@$(BIN)/python scripts/install_tools.py chromium || echo "Going on without a browser." >&2

@@ -152,6 +152,14 @@ services:
       <<: *checks
       test: [CMD, airflow, jobs, check, --job-type, DagProcessorJob, --local]
 
+  # No task needs it, but Airflow's home page shows it in red unless it runs.
+  triggerer:
+    <<: *airflow
+    command: [airflow, triggerer, --skip-serve-logs]
+    healthcheck:
+      <<: *checks
+      test: [CMD, airflow, jobs, check, --job-type, TriggererJob, --local]
+
   worker:
     <<: *airflow
     command: [airflow, celery, worker]

@@ -2,6 +2,7 @@
 
 `sync` imports the lists, checks our own network and plans the shards. Each `snapshot` task fetches and judges the due
 URLs of its share of the sites. `judge` updates the statuses, retires what stays dead, and starts `probekeeper_publish`.
+`check_lists` then fails the run if a list's file could not be read.
 
 A backfill, or a manual run for an earlier day, reads the archive in the `backfill_archive` setting instead of the
 live web. A scheduled run is live, however late it starts.
@@ -11,6 +12,7 @@ live web. A scheduled run is live, however late it starts.
 - Any task is safe to clear: a shard goes on where it stopped, and no strike counts twice.
 - If the log blames our own network, nothing was held against any URL and the task is not retried. Run
   `probekeeper doctor` on a worker, mend what it names, and trigger a new run.
+- If `check_lists` failed, the cycle went on with the rows that it had. Mend the file that it names.
 - If a task failed on the database or S3, bring that back and clear the task.
 """
 
@@ -19,7 +21,7 @@ from typing import Any
 
 from airflow.sdk import CronTriggerTimetable, Param, dag, get_current_context, task
 
-from probekeeper_wiring import CURATED_LISTS, policy, workspace
+from probekeeper_wiring import CURATED_LISTS, log, policy, workspace
 
 
 @dag(
@@ -56,25 +58,28 @@ def probekeeper_daily() -> None:
             sources = params["lists"] or ws.settings.list_sources
             work: dict[str, Any]
             if until := past_date(run.run_type.value, run.logical_date, run.run_after, ws.now()):
-                sync_lists(ws, sources)
-                work, shards = {"until": until.isoformat()}, params["shards"] or 1
+                unread = sync_lists(ws, sources)
+                work, shards = {"until": until.isoformat(), "unread": unread}, params["shards"] or 1
+                log.info("This run reads the archive up to %s. Shards: %d.", until.date(), shards)
             else:
                 plan = begin_cycle(ws, run.run_id, sources, params["visit_all"])
                 work, shards = {"cycle_id": plan.cycle_id}, params["shards"] or plan.shards
+                log.info("Cycle %d visits the live web. Shards: %d.", plan.cycle_id, shards)
         return [{**work, "shard": shard, "shards": shards} for shard in range(shards)]
 
     @task
-    def snapshot(part: dict[str, Any]) -> None:
+    def snapshot(part: dict[str, Any]) -> str:
         with workspace() as ws:
             if "until" in part:
                 from probekeeper.cycle.visits.backfill import backfill
 
                 until = datetime.fromisoformat(part["until"])
-                backfill(ws, ws.settings.backfill_archive, until, part["shard"], part["shards"])
-            else:
-                from probekeeper.cycle.daily import snapshot_shard
+                done = backfill(ws, ws.settings.backfill_archive, until, part["shard"], part["shards"])
+                return f"URLs backfilled: {done.urls:,}. Captures: {done.captures:,}. URLs left: {done.unfinished:,}."
+            from probekeeper.cycle.daily import snapshot_shard
 
-                snapshot_shard(ws, part["cycle_id"], part["shard"], part["shards"])
+            visited = snapshot_shard(ws, part["cycle_id"], part["shard"], part["shards"])
+        return f"URLs visited: {visited:,}, beside those that `sync` or an earlier try had visited."
 
     @task(outlets=[CURATED_LISTS])
     def judge(parts: Any) -> dict[str, int]:
@@ -84,8 +89,22 @@ def probekeeper_daily() -> None:
         with workspace() as ws:
             return finish_past_run(ws) if "until" in parts[0] else finish_cycle(ws, parts[0]["cycle_id"])
 
+    @task
+    def check_lists(parts: Any) -> str:
+        from probekeeper.cycle.daily import require_lists_read
+        from probekeeper.errors import InputError
+
+        with workspace() as ws:
+            if "cycle_id" in parts[0]:
+                require_lists_read(ws, parts[0]["cycle_id"])
+            elif unread := parts[0].get("unread"):
+                raise InputError(
+                    f"Could not read {', '.join(unread)}. The log of `sync` says why. Mend that, and run again."
+                )
+        return "Every list's file was read."
+
     parts = sync()
-    snapshot.expand(part=parts) >> judge(parts)
+    snapshot.expand(part=parts) >> judge(parts) >> check_lists(parts)
 
 
 probekeeper_daily()

@@ -5,7 +5,7 @@ address of dead and moved sites. Proposals wait for a curator, unless a list's p
 
 #### On call
 - A failure changes no list, and can wait for next week's run.
-- One search service that fails does not fail the task; the log names it.
+- One search service that fails does not fail the task; the log names it. If all fail, so does the task.
 - A retry or a cleared task sends its queries again, and Brave charges for them.
 """
 
@@ -41,13 +41,15 @@ def probekeeper_harvest() -> None:
             return str(harvest(ws, get_current_context()["params"]["lists"] or ()))
 
     @task
-    def successors() -> None:
+    def successors() -> str:
         from probekeeper.cycle.discovery.successors import find_successors
 
         if not get_current_context()["params"]["successors"]:
             raise AirflowSkipException("Turned off for this run.")
         with workspace() as ws:
-            find_successors(ws)
+            searched = find_successors(ws)
+        proposed = sum(len(one.proposals) for one in searched)
+        return f"URLs searched for: {len(searched):,}. Successors and mirrors proposed: {proposed:,}."
 
     candidates()
     successors()

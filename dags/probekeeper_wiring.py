@@ -3,6 +3,7 @@
 Tasks import the package inside their bodies, which keeps parsing quick and free of settings and credentials.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,6 +15,8 @@ from airflow.sdk.log import mask_secret
 
 if TYPE_CHECKING:
     from probekeeper.cycle.workspace import Workspace
+
+log = logging.getLogger("probekeeper.tasks")
 
 CURATED_LISTS = Asset("probekeeper_curated_lists")
 
@@ -47,8 +50,10 @@ def workspace() -> Iterator["Workspace"]:
     """Shows the package's errors as their message, and fails for good on those that a retry cannot mend."""
     from probekeeper.cycle.operating.connections import open_with_connections, secrets_in_use
     from probekeeper.errors import InputError, ProbekeeperError, SettingsError, VantageError
+    from probekeeper.logs import escape_for_host, escaped
     from probekeeper.urls import without_credentials
 
+    escape_for_host()
     try:
         with open_with_connections(_find_connection) as ws:
             for secret in secrets_in_use(ws.settings):
@@ -56,7 +61,8 @@ def workspace() -> Iterator["Workspace"]:
             yield ws
     except ProbekeeperError as error:
         is_final = isinstance(error, InputError | SettingsError | VantageError)
-        raise (AirflowFailException if is_final else AirflowException)(without_credentials(str(error))) from None
+        message = escaped(without_credentials(str(error)))
+        raise (AirflowFailException if is_final else AirflowException)(message) from None
 
 
 def alert_failure(context: Context) -> None:
@@ -69,14 +75,15 @@ def alert_failure(context: Context) -> None:
 def alert_timeout(context: Context) -> None:
     """A run that times out fails no task, so nothing else would tell."""
     if context.get("reason") == "timed_out":
-        _alert(f"{context['dag'].dag_id} timed out in run {context.get('run_id')}. Check that the workers are up.")
+        _alert(f"{context['dag'].dag_id} timed out in run {context.get('run_id')}. See which task did not finish.")
 
 
 def _alert(message: str) -> None:
-    from probekeeper.cycle.operating.alerts import alert
+    """Opens no workspace, since the settings may be what failed."""
+    from probekeeper.cycle.operating import alerts
+    from probekeeper.cycle.operating.connections import webhook_in_connections
 
-    with workspace() as ws:
-        alert(ws, "cycle_failed", message)
+    alerts.alert_failure(message, webhook_url=webhook_in_connections(_find_connection))
 
 
 def _find_connection(name: str) -> Connection | None:

@@ -1,11 +1,12 @@
 """### Publish a release
 
-Runs when the daily or the harvest DAG has curated the lists. Trigger it by hand to publish curators' decisions at once.
+Runs when the daily or the harvest DAG has curated the lists, and after each decision in Airflow's review app.
 It publishes the lists as they stand now, whichever runs started it; if nothing changed, there is no new version.
 
 #### On call
 - Probes keep reading the last release until a new one is whole, so a failure only makes it late.
 - If the published store was down, bring it back and clear the task. That is always safe.
+- After a rollback it fails, even with `force`, until you run `probekeeper resume`. Then trigger it.
 - An old failure needs nothing once a later run has succeeded.
 """
 
@@ -13,7 +14,7 @@ from typing import Any
 
 from airflow.sdk import Param, dag, get_current_context, task
 
-from probekeeper_wiring import CURATED_LISTS, policy, workspace
+from probekeeper_wiring import CURATED_LISTS, log, policy, workspace
 
 
 @dag(
@@ -30,6 +31,7 @@ def probekeeper_publish() -> None:
 
         with workspace() as ws:
             done = publish(ws, force=get_current_context()["params"]["force"])
+        log.info("%s", done.summary)
         return {"version": done.version, "is_new": done.is_new, "address": done.address}
 
     release()

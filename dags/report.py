@@ -8,6 +8,8 @@ every list and writes the report to the published store; its result is the page'
 - If only `forecasts` keeps failing, trigger a run with `forecasts` off to get the report out.
 """
 
+from typing import Any
+
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -23,13 +25,13 @@ from probekeeper_wiring import from_next, policy, workspace
 )
 def probekeeper_report() -> None:
     @task
-    def forecasts() -> None:
+    def forecasts() -> dict[str, Any]:
         from probekeeper.cycle.scoring.forecasts import fit_forecasts
 
         if not get_current_context()["params"]["forecasts"]:
             raise AirflowSkipException("Turned off for this run.")
         with workspace() as ws:
-            fit_forecasts(ws)
+            return fit_forecasts(ws)
 
     @task(trigger_rule="none_failed")
     def scorecard() -> str:

@@ -1,6 +1,6 @@
 """Mounts the review app at /probekeeper, behind Airflow's login, and puts it in the menu.
 
-Whoever may see the publishing DAG may look, and whoever may trigger it may decide.
+Whoever may see the publishing DAG may look, and whoever may trigger it may decide. A decision starts that DAG.
 """
 
 from functools import cache
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 PREFIX = "/probekeeper"
 PUBLISHING_DAG = "probekeeper_publish"
+CURATED_LISTS = "probekeeper_curated_lists"
 
 
 @cache
@@ -52,7 +53,25 @@ def _build_app() -> "FastAPI":
             opened[:] = [current]
         return opened[0]
 
-    return create_app(workspace, login)
+    return create_app(workspace, login, _start_publishing)
+
+
+def _start_publishing(curator: str) -> None:
+    """Sends an asset event and not a trigger, so that many quick decisions share one run."""
+    from airflow.assets.manager import asset_manager
+    from airflow.models import DagModel
+    from airflow.models.asset import AssetModel
+    from airflow.utils.session import create_session
+    from sqlalchemy import select
+
+    from probekeeper.errors import ServiceError
+
+    with create_session() as session:
+        dag = session.get(DagModel, PUBLISHING_DAG)
+        asset = session.scalar(select(AssetModel).where(AssetModel.name == CURATED_LISTS))
+        if dag is None or asset is None or dag.is_paused:
+            raise ServiceError(f"The DAG {PUBLISHING_DAG} is paused or not loaded.")
+        asset_manager.register_asset_change(asset=asset, extra={"decided_by": curator}, session=session)
 
 
 class LazyApp:

@@ -45,6 +45,7 @@ def test_three_dates_read_the_archive_and_latest_never_moves_back(airflow, archi
         return latest_release(lambda key: (tmp_path / "published" / key).read_bytes())
 
     before, _ = latest()
+    earlier_releases = len(airflow.api.runs(PUBLISH))
     dates = {"from_date": "2024-05-31T00:00:00Z", "to_date": "2024-06-02T23:00:00Z"}
     airflow.api.call("POST", "backfills", {"dag_id": DAILY, **dates, "run_backwards": True, "max_active_runs": 2})
     runs = [run for run in airflow.api.runs(DAILY) if run["run_type"] == "backfill"]
@@ -67,7 +68,7 @@ def test_three_dates_read_the_archive_and_latest_never_moves_back(airflow, archi
         (NEWS, "2024-06-01", "live"),
     ]
     assert latest() == (before, [NEWS, LAPSED])
-    assert {run["state"] for run in airflow.api.runs(PUBLISH)} == {"success"}
+    assert {run["state"] for run in airflow.api.runs(PUBLISH)[earlier_releases:]} == {"success"}
 
     in_order = Cli(tmp_path / "in-order")
     for date in ("2024-05-31", "2024-06-01", "2024-06-02"):

@@ -84,7 +84,12 @@ def test_a_dag_has_retries_time_outs_parameters_help_and_alerts(loaded, dag_id):
 
 def test_the_daily_dag_maps_shards_and_its_asset_starts_publishing(loaded):
     tasks = loaded["dags"][DAILY]["tasks"]
-    assert {name: task["mapped"] for name, task in tasks.items()} == {"sync": False, "snapshot": True, "judge": False}
+    assert {name: task["mapped"] for name, task in tasks.items()} == {
+        "sync": False,
+        "snapshot": True,
+        "judge": False,
+        "check_lists": False,
+    }
     (asset,) = tasks["judge"]["outlets"]
     assert asset in loaded["dags"][PUBLISH]["schedule"]
 

@@ -1,32 +1,14 @@
 """A real scheduler drives the daily and the publishing DAG."""
 
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from sqlalchemy import make_url
 
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.corpus_sites import latest_release, serve_corpus_sites
-from tests.support.scenes import write_list
+from tests.support.scenes import numbered, site_page, write_list
 from tests.support.web import reset
-
-
-@contextmanager
-def webhook():
-    received = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response_only(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/", received
-        server.shutdown()
+from tests.support.webhook import webhook
 
 
 def test_the_dead_leave_a_folder_on_the_third_strike_and_the_challenged_stay(airflow, corpus, tmp_path):
@@ -74,6 +56,8 @@ def test_connections_give_postgresql_and_s3_and_are_never_logged(airflow, postgr
     logs = airflow.api.logs(run) + airflow.api.logs(release)
     logs += "".join(path.read_text() for path in (airflow.home / "airflow/logs").rglob("*.log"))
     assert "Read 12 rows" in logs
+    assert "URLs visited: " in logs
+    assert "Published a release" in logs
     assert database.password not in logs
     assert s3.secret_key not in logs
 
@@ -93,3 +77,29 @@ def test_a_fault_in_our_network_fails_at_once_and_alerts(airflow, tmp_path):
     assert f"{DAILY}.sync failed" in alerts[1]["text"]
     assert "our own network" in alerts[1]["text"]
     assert not (tmp_path / "published" / "latest.json").exists()
+
+
+def test_work_that_was_not_done_ends_red_with_an_alert(airflow, tmp_path):
+    api, urls = airflow.api, numbered(2)
+    for url in urls:
+        airflow.web.serve(url, site_page(url))
+    (folder := tmp_path / "lists").mkdir()
+    write_list(folder / "xx.csv", urls)
+    (folder / "yy.csv").write_bytes(bytes(range(256)) * 4)
+
+    def assert_red(run, task_id, cause):
+        api.finish(run, expect="failed")
+        failed = [(task["task_id"], task["try_number"]) for task in api.tasks(run) if task["state"] == "failed"]
+        assert failed == [(task_id, 1)]
+        (alert,) = api.wait(lambda: [alert for alert in alerts if run["dag_run_id"] in alert["text"]], "the alert")
+        assert (alert["event"], cause in alert["text"]) == ("cycle_failed", True), alert
+
+    with webhook() as (webhook_url, alerts):
+        airflow.configure(list_sources=[folder], webhook_url=webhook_url)
+        run = api.trigger(DAILY)
+        assert_red(run, "check_lists", "yy.csv")
+        api.finish_publishing(run, expect="failed")
+        assert latest_release(lambda key: (tmp_path / "published" / key).read_bytes())[1] == urls
+
+        airflow.configure(webhook_url=webhook_url, strkes=3)
+        assert_red(api.trigger(PUBLISH), "release", "Did you mean strikes?")

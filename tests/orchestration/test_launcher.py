@@ -1,6 +1,8 @@
 import signal
 import socket
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
@@ -53,6 +55,11 @@ def test_it_prints_a_login_and_lets_nobody_else_in(airflow):
     assert session.get(f"{airflow.address}/api/v2/dags", headers=anonymous).status_code == 401
 
 
+def test_every_part_that_the_home_page_shows_is_healthy(airflow):
+    assert {part["status"] for part in airflow.api.get("monitor/health").values()} == {"healthy"}
+    assert airflow.api.get("plugins/importErrors")["import_errors"] == []
+
+
 def test_a_second_airflow_in_one_home_is_refused(airflow):
     assert "already running" in airflow.cli("airflow", expect=1).stderr
 
@@ -74,6 +81,9 @@ def test_it_starts_a_cycle_on_loopback_that_ctrl_c_ends_and_the_next_start_resum
         # Fails if a process is left.
         airflow.stop(signal.SIGINT)
         assert "Traceback" not in airflow.log.read_text()
+        # As if it had been off for longer than a run may take.
+        with closing(sqlite3.connect(airflow.home / "airflow/airflow.db")) as database, database:
+            database.execute("UPDATE dag_run SET start_date = datetime(start_date, '-30 hours')")
 
         airflow.web.serve("http://hangs.example/", f"<title>Town news</title><p>{'The council met today. ' * 30}")
         airflow.start().api.finish_publishing(airflow.api.runs(DAILY)[0])

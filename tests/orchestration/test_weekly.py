@@ -40,3 +40,4 @@ def test_each_weekly_dag_does_its_work(airflow, corpus, tmp_path):
     assert set(airflow.web.urls) - set(sites.all), "No candidate was fetched"
     for run in (topics, maintenance, harvest, report):
         assert {task["state"] for task in api.tasks(run)} == {"success"}
+        assert "Returned value was: None" not in api.logs(run)

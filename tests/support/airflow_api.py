@@ -89,9 +89,9 @@ class AirflowApi:
             )["content"]
         )
 
-    def finish_publishing(self, run):
+    def finish_publishing(self, run, expect="success"):
         """Waits for a run, and for the run of the publishing DAG that its asset event starts. Returns the latter."""
-        self.finish(run)
+        self.finish(run, expect)
 
         def consumer():
             # Only runs that have ended: Airflow answers 500 when asked for an event whose run is still queued.

@@ -62,7 +62,7 @@ class Cluster(ExitStack):
         self.web = self.enter_context(Web())
 
         assert self._start("prepare").wait(PATIENCE) == 0, self.logs()
-        for service in ("api-server", "scheduler", "dag-processor"):
+        for service in ("api-server", "scheduler", "dag-processor", "triggerer"):
             self._start(service)
         for number in range(self.services["worker"]["scale"]):
             self.start_worker(f"worker{number}")

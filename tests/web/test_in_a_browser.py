@@ -38,9 +38,13 @@ def work_through_the_queue(page):
     page.keyboard.press("a")
     expect(page.locator("#notice")).to_contain_text("Approved: 2 proposals")
 
-    page.get_by_role("link", name="Releases").click()
+
+def publish_by_hand(page):
+    page.get_by_role("link", name="4 unpublished changes").click()
+    expect(page.locator("#unpublished-rows")).to_contain_text(CHINESE)
     page.get_by_role("button", name="Publish now").click()
     expect(page.locator("#notice")).to_contain_text("1 added, 3 removed")
+    expect(page.locator("#unpublished p")).to_have_count(0)
     page.locator("tbody a").first.click()
     expect(page.locator("tbody")).to_contain_text(CHINESE)
     expect(page.locator("tbody")).to_contain_text(HOSTILE)
@@ -71,6 +75,7 @@ def test_alone(served, scene, cli, chromium, tmp_path):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         work_through_the_queue(page)
+        publish_by_hand(page)
 
         page.set_viewport_size({"width": 360, "height": 700})
         for path in ("", "lists/ir", "lists/ir/urls", "urls/1", "decisions", "topics", "releases", "releases/latest"):
@@ -102,6 +107,10 @@ def test_inside_airflow(airflow, chromium, tmp_path):
         page.goto(airflow.address + page.locator("a", has_text="probekeeper").last.get_attribute("href"))
         page.troubles.clear()
         work_through_the_queue(page)
+        # Nobody presses Publish.
+        airflow.api.wait(lambda: {CHINESE, HOSTILE}.isdisjoint(scene.published("ir")), "the publishing DAG")
+        expect(page.locator("#unpublished p")).to_have_count(0)
+        assert page.troubles == []
     assert_pulled(airflow.cli, scene.ws.published.address(), tmp_path)
     assert {entry["actor"] for entry in logged_decisions(scene.ws)} == {"admin"}
     scene.close()

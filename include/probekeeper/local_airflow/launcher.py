@@ -25,7 +25,13 @@ from probekeeper.settings import Settings
 log = logging.getLogger(__name__)
 
 # They stop in the opposite order, so that tasks can still tell the API server that they were interrupted.
-_COMPONENTS = (["api-server"], ["dag-processor"], ["scheduler", "--skip-serve-logs"])
+# No task needs the triggerer, but Airflow's home page shows it in red unless it runs.
+_COMPONENTS = (
+    ["api-server"],
+    ["dag-processor"],
+    ["triggerer", "--skip-serve-logs"],
+    ["scheduler", "--skip-serve-logs"],
+)
 _START_SECONDS = 600
 _STOP_SECONDS = 5
 # Lets a release or a weekly task run beside the shards.
@@ -112,7 +118,9 @@ def _is_healthy(port: int) -> bool:
         with closing(http.client.HTTPConnection(HOST, port, timeout=2)) as connection:
             connection.request("GET", "/api/v2/monitor/health")
             health = json.load(connection.getresponse())
-        return all(health[part]["status"] == "healthy" for part in ("metadatabase", "scheduler", "dag_processor"))
+        return all(
+            health[part]["status"] == "healthy" for part in ("metadatabase", "scheduler", "triggerer", "dag_processor")
+        )
     except (OSError, http.client.HTTPException, ValueError, KeyError):
         return False
 
@@ -141,4 +149,6 @@ def _require_free(port: int) -> None:
         socket.create_server((HOST, port)).close()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise SettingsError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from None
+        raise SettingsError(
+            f"Cannot listen on port {port}: {cause}. Choose another with --port, or `make airflow PORT=8081`."
+        ) from None
