@@ -17,6 +17,14 @@ class StoreError(ProbekeeperError):
     """The database or an object store failed. Running the step again is safe."""
 
 
+class UnsoundStateError(InputError):
+    """The database or a store is damaged, absent or older than the others. Only a person can mend that."""
+
+
+class DamagedDatabaseError(StoreError, UnsoundStateError):
+    """The SQLite file is damaged, so running the step again does not help."""
+
+
 class ConflictError(ProbekeeperError):
     """Another process or curator got there first."""
 

@@ -16,7 +16,7 @@ from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.cycle.review.sheets import queue_sheet
 from probekeeper.cycle.workspace import Workspace
-from probekeeper.errors import InputError, SettingsError, StoreError
+from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
 from tests.support.scenes import CASINO, dying, numbered, site_page, write_list
 from tests.support.web import Reply, redirect
 
@@ -101,23 +101,21 @@ def test_upstream_may_merge_most_of_a_lists_retirements_at_once(scene):
     assert (summary.removed, summary.held) == (1, [])
 
 
-def test_releases_made_before_the_first_cycle_are_no_sign_of_a_lost_database(scene, caplog):
+def test_releases_made_before_the_first_cycle_are_no_sign_of_a_lost_database(scene):
     scene.list("xa", URLS)
     import_lists(scene.ws, list(scene.sources.values()))
     publish(scene.ws)
     scene.ws.clock_offset += timedelta(minutes=1)
-    scene.replay(dying(URLS[0], CASINO), day=15)
-    assert "older than this database" not in caplog.text
+    assert scene.replay(dying(URLS[0], CASINO), day=15).publication.is_new
 
 
-def test_a_database_that_started_afresh_is_warned_of(released, caplog):
+def test_a_database_that_started_afresh_publishes_nothing(released):
     decide(released, "retire", "xa", URLS[1])
     publish(released.ws)
-    assert "older than this database" not in caplog.text
     released.configure(database_url=f"sqlite:///{released.folder}/new.db")
-    released.ws.clock_offset += timedelta(minutes=1)
-    released.replay(dying(URLS[0], CASINO), day=15)
-    assert "older than this database" in caplog.text
+    with pytest.raises(UnsoundStateError, match=URLS[1]):
+        released.replay(dying(URLS[0], CASINO), day=15)
+    assert URLS[1] not in released.published()
 
 
 def test_a_row_that_passes_through_a_denied_host_is_urgent_whatever_its_verdict(scene):

@@ -20,11 +20,13 @@ from tests.support.lists import (
 
 pytestmark = pytest.mark.slow
 
+KEY = "A" * 43 + "="
+
 
 @pytest.fixture(params=["folder", "s3"])
 def ws(request, home):
     published = request.getfixturevalue("s3").new_bucket() if request.param == "s3" else str(home / "published")
-    with Workspace.open(home, published=published) as opened:
+    with Workspace.open(home, published=published, signing_key=KEY) as opened:
         yield opened
 
 
@@ -68,10 +70,10 @@ def test_of_two_publishers_with_their_own_databases_one_wins_whole(ws, tmp_path,
     if earlier_releases:
         load(ws, "ir", csv_text("a"))
         publish(ws)
-    with Workspace.open(tmp_path / "rival", published=ws.settings.published) as rival:
+    with Workspace.open(tmp_path / "rival", published=ws.settings.published, signing_key=KEY) as rival:
         load(rival, "ir", csv_text("rival"))
         load(ws, "ir", csv_text("slow"))
-        before_put(ws.published, "latest.json", lambda: publish(rival))
+        before_put(ws.published, "latest.json", lambda: publish(rival, force=True))
         with pytest.raises(ConflictError, match="Another publisher"):
             publish(ws)
     assert assert_whole(ws.published)["sequence"] == len(release_folders(ws.published)) == earlier_releases + 1
@@ -79,10 +81,10 @@ def test_of_two_publishers_with_their_own_databases_one_wins_whole(ws, tmp_path,
 
 
 def test_a_slow_publisher_leaves_no_older_copy_over_a_newer_one(ws, tmp_path):
-    with Workspace.open(tmp_path / "rival", published=ws.settings.published) as rival:
+    with Workspace.open(tmp_path / "rival", published=ws.settings.published, signing_key=KEY) as rival:
         load(rival, "ir", csv_text("newer"))
         load(ws, "ir", csv_text("older"))
-        before_put(ws.published, "latest/lists/ir.txt", lambda: publish(rival))
+        before_put(ws.published, "latest/lists/ir.txt", lambda: publish(rival, force=True))
         publish(ws)
     assert assert_whole(ws.published)["sequence"] == 2
 

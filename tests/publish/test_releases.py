@@ -15,7 +15,7 @@ from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
 from probekeeper.publish.publisher import Draft, Publisher
-from probekeeper.publish.records import EarlierDateError, Listed, ListState, VerificationError
+from probekeeper.publish.records import EarlierDateError, HeldError, Listed, ListState, VerificationError
 from probekeeper.publish.releases import diff_releases, find_release, list_releases, load_list
 from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.store.folder import FolderStore
@@ -154,14 +154,17 @@ def test_a_rollback_is_a_new_version_and_holds_every_publisher(workspace, tmp_pa
     assert (manifest["sequence"], manifest["restores"]) == (3, good.version)
     assert released(workspace, "lists/ir.csv") == csv_text("a", "b")
     assert f"`{site('b')}` (NEWS): Rolled back to {good.version}" in released(workspace, "changes.md")
-    with Workspace.open(tmp_path / "other", published=workspace.published.address()) as other:
+    shared = {"published": workspace.published.address(), "snapshots": workspace.snapshots.address()}
+    with Workspace.open(tmp_path / "other", **shared) as other:
         load(other, "ir", csv_text("z"))
-        assert "held" in publish(other, force=True).summary
-        assert "held" in publish(workspace).summary
+        for publisher, force in ((other, True), (workspace, True), (workspace, False)):
+            with pytest.raises(HeldError, match="probekeeper resume"):
+                publish(publisher, force=force)
         assert (resume(other), resume(other)) == (True, False)
     assert publish(workspace).is_new
     roll_back(workspace, good.version)
-    assert not publish(workspace).is_new
+    with pytest.raises(HeldError):
+        publish(workspace)
 
 
 @pytest.mark.parametrize("path", ["lists/ir.csv", "manifest.json"])
@@ -186,6 +189,7 @@ def test_the_commands(cli, workspace):
     assert "has no release nope" in cli("rollback", "nope", expect=1).stderr
     cli("rollback", "1")
     assert [record["sequence"] for record in cli.records("releases")] == [3, 2, 1]
+    assert "held" in cli("publish", "--force", expect=1).stderr
     cli("resume")
     assert publish(workspace).is_new
 

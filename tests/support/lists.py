@@ -8,11 +8,11 @@ import os
 import signal
 import subprocess
 
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 
 from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.publishing import publish
-from probekeeper.store.schema.lists import entries
+from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import urls
 
 HEADER = "url,category_code,category_description,date_added,source,notes\n"
@@ -48,9 +48,14 @@ def set_url(ws, url, **values):
 
 
 def set_entry(ws, url, **values):
+    """Changes the URL's rows as a decision might, and logs one, since no other change is published."""
     with ws.db.write() as connection:
         url_id = connection.scalar(select(urls.c.id).where(urls.c.url == url))
-        assert connection.execute(update(entries).where(entries.c.url_id == url_id).values(values)).rowcount
+        changed = update(entries).where(entries.c.url_id == url_id).values(values).returning(entries.c.id)
+        before = {"entries": [{"id": entry_id} for entry_id in connection.scalars(changed)], "urls": []}
+        assert before["entries"]
+        logged = {"action": "retire", "outcome": "approved", "actor": "test", "decided_at": ws.now()}
+        connection.execute(insert(decisions).values(url=url, before=before, **logged))
 
 
 def current_manifest(store):

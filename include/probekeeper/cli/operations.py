@@ -94,3 +94,7 @@ def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="
     ws = open_workspace(context)
     backups.restore(ws, source)
     print(f"Restored into {ws.db}")
+    print(
+        "It lacks what curators decided after the backup. Run `probekeeper doctor`. "
+        "If both stores are from the backup too, it cannot see what is lacking: ask the curators what they removed."
+    )

@@ -20,7 +20,8 @@ _RELEASE = "A version, a sequence number, `latest` or `previous`."
 def publish(
     context: typer.Context,
     force: Annotated[
-        bool, typer.Option("--force", help="Make a release though no list changed, or though one is missing.")
+        bool,
+        typer.Option("--force", help="Release though nothing changed, or accept a fault that it named."),
     ] = False,
 ) -> None:
     """Release the lists as they are now, if a row or a status has changed.

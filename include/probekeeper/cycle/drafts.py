@@ -12,6 +12,7 @@ from sqlalchemy import Executable, select
 
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.dropping import dropped_lists
+from probekeeper.cycle.soundness.rows import Mark, RowCheck, checksum
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
@@ -25,7 +26,7 @@ from probekeeper.urls import without_credentials
 
 
 @contextmanager
-def drafted(ws: Workspace) -> Iterator[Draft]:
+def drafted(ws: Workspace) -> Iterator[tuple[Draft, RowCheck]]:
     """One query reads every row, so a decision that touches two lists is never half in a release.
 
     The rows wait in a temporary file: uploading holds neither the database nor more than one list in memory.
@@ -33,16 +34,18 @@ def drafted(ws: Workspace) -> Iterator[Draft]:
     with tempfile.TemporaryFile() as spool:
         places: dict[str, tuple[int, int]] = {}
         counted: dict[str, tuple[int, str]] = {}
-        with ws.db.read() as connection:
+        with ws.db.read_at_one_instant() as connection:
+            check = RowCheck(connection)
             labels = {
                 topic.id: topic_label(topic.id, topic.name, topic.keywords)
                 for topic in connection.execute(select(topics))
             }
             found = connection.execute(_every_row().execution_options(yield_per=2000))
             for name, records in groupby(found, lambda record: record[0]):
-                state = _list_state(name, records, labels, str(ws.settings.home))
+                state = _list_state(name, records, labels, str(ws.settings.home), check)
                 counted[name] = len(state.listed), state.digest()
                 places[name] = spool.tell(), spool.write(_packed(state))
+            check.finish()
             known = connection.execute(select(lists.c.name, lists.c.licence, lists.c.credit)).all()
             dropped = dropped_lists(connection)
 
@@ -57,7 +60,7 @@ def drafted(ws: Workspace) -> Iterator[Draft]:
             rows, digest = counted.get(name) or (0, load(name).digest())
             licence, credit = ws.settings.licence or licence, ws.settings.credit or credit
             facts[name] = ListFacts(rows=rows, digest=digest, licence=licence, credit=credit)
-        yield Draft(facts, load, dropped)
+        yield Draft(facts, load, dropped), check
 
 
 def _every_row() -> Executable:
@@ -71,6 +74,7 @@ def _every_row() -> Executable:
             *urls.c["status", "verdict", "reason", "last_good_at"],
             page_topics.c.topic_id,
             captures.c.language,
+            *entries.c["id", "position", "in_upstream", "added_here", "retired"],
         )
         .join_from(entries, urls)
         .outerjoin(page_topics, page_topics.c.url_id == urls.c.id)
@@ -79,11 +83,15 @@ def _every_row() -> Executable:
     )
 
 
-def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home: str) -> ListState:
+def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home: str, check: RowCheck) -> ListState:
     state = ListState(name, [])
+    marks: dict[str, Mark] = {}
+    entry_ids: dict[str, int] = {}
     for record in records:
         _, listed, url, code, description, override, added, source, notes, why, *seen = record
-        status, verdict, reason, last_good_at, topic_id, language = seen
+        status, verdict, reason, last_good_at, topic_id, language, entry_id, position, *standing = seen
+        marks[url] = [checksum((code, description, added, source, notes), position), *standing, override]
+        entry_ids[url] = entry_id
         if why:
             state.reasons[url] = publishable(why, home)
         if listed:
@@ -100,6 +108,7 @@ def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home:
                     language or "",
                 )
             )
+    check.add(name, marks, entry_ids)
     return state
 
 

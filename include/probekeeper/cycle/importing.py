@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection, func, select
 
 from probekeeper.cycle.named_files import files_in_settings
+from probekeeper.cycle.soundness.rows import note_import
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.lists.merging import Entry, Merge, merge_list
 from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
@@ -116,6 +117,7 @@ def _import_list(ws: Workspace, source: SourceList, force: bool) -> Merge:
         statement = insert.on_conflict_do_update(index_elements=["list_name", "url_id"], set_=replaced | kept)
         for batch in batches(values):
             connection.execute(statement, batch)
+        note_import(connection, source.name, (entry for entry, _ in merge.writes))
     return merge
 
 

@@ -8,37 +8,99 @@ from sqlalchemy import func, select
 
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.drafts import drafted
+from probekeeper.cycle.soundness.faults import Lineage, lost_removals_fault, named, require_current
+from probekeeper.cycle.soundness.inherited import highest_sequence
+from probekeeper.cycle.soundness.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
+from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
+from probekeeper.cycle.soundness.removals import lost_removals, note_removals, remove_again
 from probekeeper.cycle.workspace import Workspace
-from probekeeper.errors import ConflictError, InputError, SettingsError, StoreError
-from probekeeper.publish.manifest import Manifest
+from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
+from probekeeper.publish.manifest import POINTER, Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher, lift_hold
 from probekeeper.publish.records import Publication
 from probekeeper.publish.releases import load_list, load_manifest
 from probekeeper.publish.signing import SigningKey, new_key_text
-from probekeeper.store.objects import MissingObjectError
-from probekeeper.store.schema.lists import decisions, entries
-from probekeeper.store.schema.observations import cycles
+from probekeeper.store.objects import MissingObjectError, has_object
+from probekeeper.store.schema.lists import decisions, entries, lists
+from probekeeper.store.schema.observations import cycles, urls
+from probekeeper.store.schema.releases import releases, row_checks, row_marks
 
 log = logging.getLogger(__name__)
 
-_KEY_FILE = "keys/signing.key"
+# Checked before any row is read. The whole file takes longer, and is checked only when there is something to sign.
+_LIST_TABLES = (lists, entries, urls, decisions, cycles, releases, row_checks, row_marks)
 
 
 def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False) -> Publication:
-    """Makes a release if a row or a status has changed, or with `force`. Raises EarlierDateError."""
+    """Makes a release if a row or a status has changed. Raises EarlierDateError, HeldError or UnsoundStateError.
+
+    `force` makes one anyway, and accepts each fault whose message offers that.
+    """
     with ws.db.lock("publish"):
-        publisher = _publisher(ws)
-        with drafted(ws) as draft:
+        ws.db.require_intact(*_LIST_TABLES)
+        if not force:
+            require_sound_state(ws)
+        publisher, lineage = _publisher(ws)
+        publisher.require_not_held()
+        faults = list(lineage.store_faults(force=force))
+        if (lost := lost_removals(ws)) and force:
+            remove_again(ws, lost)
+            log.warning("Retired again, as curators had decided: %s.", named([url for _, url in lost]))
+        elif lost:
+            faults.append(lost_removals_fault(lost))
+        with drafted(ws) as (draft, rows):
+            faults += lineage.database_faults(draft, rows)
+            if faults and not (force and draft.lists):
+                raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
             if not draft.lists:
                 raise InputError("There is no list to publish. Import one with `probekeeper import FILE`.")
-            _warn_if_made_elsewhere(ws, publisher.parent)
-            return publisher.publish(draft, as_of or _newest_date(ws, publisher.parent), force=force)
+            for fault in faults:
+                log.warning("Accepted because of --force: %s", fault)
+            note_removals(ws, even_if_absent=True)
+            lineage.adopt()
+            rows.save(ws.db)
+
+            def before_signing(manifest: Manifest) -> None:
+                ws.db.require_intact()
+                remember(ws, _release(publisher, manifest.version), is_out=False)
+
+            publisher.before_signing = before_signing
+            publication = publisher.publish(draft, as_of or _newest_date(ws, publisher.parent), force=force)
+        if publication.is_new:
+            remember(ws, _release(publisher, publication.version))
+        return publication
+
+
+def require_publishable(ws: Workspace) -> None:
+    """Raises the UnsoundStateError that `publish` would, and changes nothing."""
+    with ws.db.lock("publish"):
+        ws.db.require_intact(*_LIST_TABLES)
+        require_sound_state(ws)
+        if not _has_published(ws):
+            return
+        lineage = _publisher(ws)[1]
+        faults = list(lineage.store_faults())
+        if lost := lost_removals(ws):
+            faults.append(lost_removals_fault(lost))
+        with drafted(ws) as (draft, rows):
+            faults += lineage.database_faults(draft, rows)
+    if faults:
+        raise UnsoundStateError(" ".join(faults))
 
 
 def roll_back(ws: Workspace, release: str) -> Publication:
     """Publishes an earlier release again as a new version, and holds publishing until `resume`."""
     with ws.db.lock("publish"):
-        publication = _publisher(ws).roll_back(release)
+        require_sound_state(ws)
+        publisher, lineage = _publisher(ws)
+        if faults := list(lineage.store_faults()):
+            raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
+        # A rollback needs no row, so an older database may make one. It must not look up to date afterwards.
+        is_older = lineage.database_is_older
+        if not is_older:
+            lineage.adopt()
+        publication = publisher.roll_back(release)
+        (note_release if is_older else remember)(ws, _release(publisher, publication.version))
     manifest, safety = load_manifest(ws.published, publication.version), Safety(ws.settings)
     for name in manifest.lists:
         for item in load_list(ws.published, manifest, name):
@@ -52,10 +114,6 @@ def resume(ws: Workspace) -> bool:
     return lift_hold(ws.published)
 
 
-def stored_key_exists(ws: Workspace) -> bool:
-    return _KEY_FILE in ws.snapshots.keys(_KEY_FILE)
-
-
 def signing_key(ws: Workspace) -> SigningKey:
     if ws.settings.signing_key:
         try:
@@ -65,35 +123,41 @@ def signing_key(ws: Workspace) -> SigningKey:
                 "signing_key is not a key. Give the output of `openssl rand -base64 32`, "
                 "or the text of a secret key from `minisign -G -W`."
             ) from None
+    address = ws.snapshots.address(KEY_FILE)
+    advice = f"Restore it from a backup, or set signing_key to it. If it is lost for good, {NEW_KEY_ADVICE}."
     try:
-        stored = ws.snapshots.get(_KEY_FILE)
+        stored = ws.snapshots.get(KEY_FILE)
     except MissingObjectError:
-        # Of two workers that start together, both use the key of the first.
-        with suppress(ConflictError):
-            ws.snapshots.put(_KEY_FILE, new_key_text().encode(), if_absent=True)
-        stored = ws.snapshots.get(_KEY_FILE)
+        if not _has_published(ws):
+            # Of two workers that start together, both use the key of the first.
+            with suppress(ConflictError):
+                ws.snapshots.put(KEY_FILE, new_key_text().encode(), if_absent=True)
+        elif not has_object(ws.snapshots, KEY_FILE):
+            raise UnsoundStateError(f"The key that signs the releases is not at {address}. {advice}") from None
+        stored = ws.snapshots.get(KEY_FILE)
     try:
         return SigningKey.parse(stored.decode())
     except ValueError:
-        raise StoreError(f"{ws.snapshots.address(_KEY_FILE)} is damaged. Restore it, or set signing_key.") from None
+        raise UnsoundStateError(f"The signing key {address} is damaged. {advice}") from None
 
 
-def _publisher(ws: Workspace) -> Publisher:
-    return Publisher(ws.published, ws.snapshots, signing_key(ws), ws.now())
+def _has_published(ws: Workspace) -> bool:
+    known = recall(ws)
+    if known.last or known.noted or has_object(ws.published, POINTER):
+        return True
+    return known.is_inherited and highest_sequence(ws, None) > 0
 
 
-def _warn_if_made_elsewhere(ws: Workspace, current: Manifest | None) -> None:
-    with ws.db.read() as connection:
-        moments = [
-            connection.scalar(select(func.min(column))) for column in (cycles.c.started_at, entries.c.changed_at)
-        ]
-        has_decisions = connection.scalar(select(decisions.c.id).limit(1))
-    born = min(filter(None, moments), default=ws.now()).replace(microsecond=0)
-    if current and not has_decisions and current.created_at < born:
-        log.warning(
-            "The current release is older than this database, which lacks the decisions behind it. If the database "
-            "was lost, run `probekeeper rollback previous`, and restore a backup."
-        )
+def _publisher(ws: Workspace) -> tuple[Publisher, Lineage]:
+    require_current(ws)
+    publisher = Publisher(ws.published, ws.snapshots, signing_key(ws), ws.now())
+    lineage = Lineage(ws, publisher.parent, publisher.key.public)
+    publisher.sequence = lineage.sequence
+    return publisher, lineage
+
+
+def _release(publisher: Publisher, version: str) -> Release:
+    return Release(version, sequence_of(version), str(publisher.key.public))
 
 
 def _newest_date(ws: Workspace, current: Manifest | None) -> datetime:

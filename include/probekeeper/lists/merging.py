@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from probekeeper.lists.records import Row, SourceList
 from probekeeper.urls import spelling_key
 
+ADDED_UPSTREAM = "Added upstream"
 KEPT_BY_PIN = "Removed upstream, but pinned here"
 
 # A file cut at the end of a line looks whole, so what it would take off the end of the list is the only sign.
@@ -93,7 +94,7 @@ def _keep(merge: Merge, before: Entry | None, row: Row, position: int) -> None:
     if before and before.retired:
         (merge.still_retired if before.in_upstream else merge.returned).append(row.url)
     elif not (before and before.listed):
-        merge.added, reason = merge.added + 1, "Added upstream"
+        merge.added, reason = merge.added + 1, ADDED_UPSTREAM
     elif before.row != row:
         merge.edited, reason = merge.edited + 1, "Edited upstream" if before.in_upstream else "Merged upstream"
     if after != before:

@@ -10,7 +10,7 @@ from probekeeper.publish.releases import list_releases
 from probekeeper.store.folder import FolderStore
 from probekeeper.store.objects import ObjectStore
 
-_NOTES = "publishing/"
+NOTES = "publishing/"
 
 
 class Attempts:
@@ -19,17 +19,17 @@ class Attempts:
         self.private = private
 
     def begin(self, version: str) -> None:
-        self.private.put(_NOTES + version, b"")
+        self.private.put(NOTES + version, b"")
 
     def abandon(self, version: str) -> None:
         """For an attempt of our own that never tried to move the pointer. The store may be why it failed."""
         with suppress(StoreError):
             self._erase(version)
-            self.private.delete(_NOTES + version)
+            self.private.delete(NOTES + version)
 
     def tidy(self) -> None:
         """Erases each attempt whose sequence number another release took. A later one may still be running."""
-        noted = [key.removeprefix(_NOTES) for key in self.private.keys(_NOTES)]
+        noted = [key.removeprefix(NOTES) for key in self.private.keys(NOTES)]
         if not noted:
             return
         oldest = min(map(sequence_of, noted))
@@ -39,7 +39,7 @@ class Attempts:
             if winner := winners.get(sequence_of(version)):
                 if winner != version:
                     self._erase(version)
-                self.private.delete(_NOTES + version)
+                self.private.delete(NOTES + version)
 
     def _erase(self, version: str) -> None:
         self.published.delete(release_key(version, MANIFEST))

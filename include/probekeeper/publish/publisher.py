@@ -16,7 +16,7 @@ from probekeeper.publish.attempts import Attempts
 from probekeeper.publish.changes import ChangeLog, Kind, compare_lists
 from probekeeper.publish.formats import GlobalRows, list_files
 from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
-from probekeeper.publish.records import EarlierDateError, ListState, Publication, VerificationError
+from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
 from probekeeper.publish.releases import (
     Current,
     current_release,
@@ -59,12 +59,23 @@ class Publisher:
         self.attempts = Attempts(store, private)
         self.current: Current | None = current_release(store)
         self.parent = self.current.manifest if self.current else None
+        # The highest number that probes may have seen. It is above the parent's if the store has lost releases.
+        self.sequence = self.parent.sequence if self.parent else 0
+        # Called with each new manifest, which is not signed if this raises.
+        self.before_signing: Callable[[Manifest], None] = lambda _: None
+
+    def require_not_held(self) -> None:
+        if self.parent and is_held(self.store, self.parent):
+            self._settle()
+            raise HeldError(
+                f"Nothing was published: publishing is held after a rollback, and {self.parent.version} stays current. "
+                "Undo what was wrong, then run `probekeeper resume`."
+            )
 
     def publish(self, draft: Draft, as_of: datetime, *, force: bool = False) -> Publication:
         as_of = as_of.astimezone(UTC).replace(microsecond=0)
+        self.require_not_held()
         if parent := self.parent:
-            if is_held(self.store, parent):
-                return self._unchanged(parent, "Publishing is held after a rollback, until `probekeeper resume`")
             if not force and _digests(parent.lists) == _digests(draft.lists):
                 return self._unchanged(parent, "No change to any row or status")
             if as_of.date() < parent.as_of.date():
@@ -77,7 +88,6 @@ class Publisher:
                     f"The current release has the list {missing[0]}, and this database has not. Check --home and "
                     "database_url, or restore a backup. If probes should lose it, run `probekeeper publish --force`."
                 )
-            self._warn_if_key_changed(parent)
         return self._release(as_of, draft.lists, lambda add, changes: self._write_lists(draft, add, changes))
 
     def roll_back(self, name: str) -> Publication:
@@ -97,25 +107,26 @@ class Publisher:
         fill: Callable[[AddFile, ChangeLog], None],
         restores: str | None = None,
     ) -> Publication:
-        sequence, parent = (self.parent.sequence + 1, self.parent.version) if self.parent else (1, None)
+        sequence, parent = self.sequence + 1, self.parent.version if self.parent else None
         writer, changes = ReleaseWriter(self.store, new_version(as_of, sequence)), ChangeLog()
         with self._attempt(writer) as add:
             fill(add, changes)
             summary = changes.summary() + (f", to restore {restores}" if restores else "")
             add(CHANGES, changes.page(writer.version, parent, summary))
-        manifest = Manifest(
-            version=writer.version,
-            sequence=sequence,
-            parent=parent,
-            as_of=as_of,
-            created_at=self.now,
-            summary=summary,
-            restores=restores,
-            licence=" AND ".join(sorted({facts.licence for facts in lists.values() if facts.licence})) or None,
-            credit="; ".join(sorted({facts.credit for facts in lists.values() if facts.credit})) or None,
-            lists=dict(lists),
-            files=dict(sorted(writer.files.items())),
-        )
+            manifest = Manifest(
+                version=writer.version,
+                sequence=sequence,
+                parent=parent,
+                as_of=as_of,
+                created_at=self.now,
+                summary=summary,
+                restores=restores,
+                licence=" AND ".join(sorted({facts.licence for facts in lists.values() if facts.licence})) or None,
+                credit="; ".join(sorted({facts.credit for facts in lists.values() if facts.credit})) or None,
+                lists=dict(lists),
+                files=dict(sorted(writer.files.items())),
+            )
+            self.before_signing(manifest)
         try:
             writer.finish(manifest, self.key, self.current)
         except ConflictError:
@@ -180,12 +191,6 @@ class Publisher:
             with suppress(VerificationError):
                 return read_file(self.store, self.parent, path)
         return None
-
-    def _warn_if_key_changed(self, parent: Manifest) -> None:
-        try:
-            verify_release(self.store, parent, self.key.public)
-        except (VerificationError, MissingObjectError):
-            log.warning("The current release is not signed with this key. Probes need `probekeeper public-key`.")
 
     def _unchanged(self, manifest: Manifest, why: str) -> Publication:
         self._settle()

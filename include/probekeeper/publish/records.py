@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from probekeeper.errors import ProbekeeperError
+from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.lists.records import Row
 
 
 class EarlierDateError(ProbekeeperError):
     """A release may not be built as of an earlier date than the current one."""
+
+
+class HeldError(InputError):
+    """Nothing is published between a rollback and `resume`."""
 
 
 class VerificationError(ProbekeeperError):

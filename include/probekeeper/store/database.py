@@ -13,7 +13,7 @@ import orjson
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from probekeeper.errors import ConflictError, SettingsError, StoreError
+from probekeeper.errors import ConflictError, DamagedDatabaseError, SettingsError, StoreError
 
 _Item = TypeVar("_Item")
 
@@ -57,6 +57,16 @@ class Database:
             yield connection
 
     @contextmanager
+    def read_at_one_instant(self) -> Iterator[Connection]:
+        """Every query sees the same state, while writers go on."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction. On SQLite it holds the only write lock, so keep slow work outside."""
         with self._translated_faults(), self.engine.begin() as connection:
@@ -86,6 +96,15 @@ class Database:
                 raise busy
             yield
 
+    def require_intact(self, *tables: Table) -> None:
+        """Reads these tables and their indexes, or the whole file: SQLite can skip damaged rows without a word."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                for scope in [f"'{table.name}'" for table in tables] or ["1"]:
+                    found = connection.exec_driver_sql(f"PRAGMA integrity_check({scope})").scalars().all()
+                    if found != ["ok"]:
+                        raise self._damaged(found[0].splitlines()[-1])
+
     def scrub(self) -> None:
         """Leaves no deleted text in SQLite's free pages or journal. PostgreSQL's autovacuum reclaims its own."""
         if self.is_sqlite:
@@ -95,6 +114,12 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _damaged(self, cause: str) -> DamagedDatabaseError:
+        return DamagedDatabaseError(
+            f"The database {self} is damaged ({cause}). Move it away, with its -wal and -shm files, "
+            "and run `probekeeper restore` on a backup."
+        )
 
     @contextmanager
     def _translated_faults(self) -> Iterator[None]:
@@ -106,8 +131,8 @@ class Database:
                 raise
             cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
             if damaged:
-                advice = "It is damaged: move it away, and run `probekeeper restore` on a backup."
-            elif re.search("readonly|unable to open|permission denied|authentication", cause):
+                raise self._damaged(cause) from error
+            if re.search("readonly|unable to open|permission denied|authentication", cause):
                 advice = "Check its address, and that this user may write to it."
             else:
                 advice = "Check that it is up and has disk space, then run again."

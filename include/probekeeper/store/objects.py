@@ -63,5 +63,13 @@ def open_store(
     return FolderStore(home / Path(location).expanduser(), private=private)
 
 
+def has_object(store: ObjectStore, key: str) -> bool:
+    try:
+        store.get(key)
+    except MissingObjectError:
+        return False
+    return True
+
+
 def lies_inside(address: str, store: ObjectStore) -> bool:
     return f"{address.rstrip('/')}/".startswith(f"{store.address().rstrip('/')}/")

@@ -14,12 +14,14 @@ from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import Cause, Snapshot
 from probekeeper.capture.targets import parse_target
 from probekeeper.cycle.named_files import check_settings
-from probekeeper.cycle.publishing import signing_key, stored_key_exists
+from probekeeper.cycle.publishing import require_publishable, signing_key
+from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.cycle.visits.recording import failure_code
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
+from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import ObjectStore
@@ -42,7 +44,7 @@ def examine(ws: Workspace) -> Iterator[Finding]:
     checks: dict[str, Callable[[Workspace], Result]] = {
         "database": _database,
         "settings": _settings,
-        "snapshots": lambda ws: _store(ws.snapshots),
+        "snapshots": _private_store,
         "published": lambda ws: _store(ws.published),
         "release": _release,
         "browser": _browser,
@@ -60,6 +62,7 @@ def examine(ws: Workspace) -> Iterator[Finding]:
 
 
 def _database(ws: Workspace) -> Result:
+    ws.db.require_intact()
     with ws.db.write() as connection:
         count = connection.scalar(select(func.count()).select_from(urls))
     return "ok", f"{ws.db} has schema {current_revision(ws.db)} and {count:,} URLs."
@@ -70,19 +73,22 @@ def _settings(ws: Workspace) -> Result:
     return ("warning", " ".join(warnings)) if warnings else ("ok", "The files and lists that they name exist.")
 
 
+def _private_store(ws: Workspace) -> Result:
+    require_sound_state(ws)
+    return _store(ws.snapshots)
+
+
 def _release(ws: Workspace) -> Result:
+    require_publishable(ws)
     current = current_release(ws.published)
     if current is None:
         return "ok", "There is none yet."
     manifest = current.manifest
-    if not (ws.settings.signing_key or stored_key_exists(ws)):
-        return (
-            "failed",
-            f"The key that signed {manifest.version} is gone. Restore the private store, or set signing_key.",
-        )
     verify_release(ws.published, manifest, signing_key(ws).public)
     for path in manifest.files:
         read_file(ws.published, manifest, path)
+    if is_held(ws.published, manifest):
+        return "warning", "Publishing is held after a rollback, until `probekeeper resume`."
     return "ok", f"{manifest.version} is whole, and signed with our key."
 
 

@@ -1,0 +1,156 @@
+"""Finds what must stop a release, and words its cause and the way out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from probekeeper.cycle.soundness import inherited
+from probekeeper.cycle.soundness.private_store import KEY_FILE, NEW_KEY_ADVICE
+from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
+from probekeeper.cycle.soundness.rows import Oddity, RowCheck
+from probekeeper.cycle.workspace import Workspace
+from probekeeper.errors import UnsoundStateError
+from probekeeper.publish.changes import Kind, compare_lists
+from probekeeper.publish.manifest import POINTER, Manifest
+from probekeeper.publish.publisher import Draft
+from probekeeper.publish.records import VerificationError
+from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
+from probekeeper.publish.signing import PublicKey
+from probekeeper.store.objects import MissingObjectError
+
+_ROWS_NAMED = 30
+_FORCE = "`probekeeper publish --force`"
+
+
+def require_current(ws: Workspace) -> Current | None:
+    try:
+        return current_release(ws.published)
+    except (MissingObjectError, VerificationError) as error:
+        raise UnsoundStateError(
+            f"{error} If you cannot, delete {ws.published.address(POINTER)}, and run {_FORCE}."
+        ) from None
+
+
+class Lineage:
+    """The current release, held against what the database and the private store remember. Needs the publish lock."""
+
+    def __init__(self, ws: Workspace, current: Manifest | None, key: PublicKey) -> None:
+        self._ws, self._current, self._key = ws, current, key
+        known = self._known = recall(ws)
+        came_out = current and known.begun and known.begun.version == current.version
+        self._last = known.begun if came_out else known.last
+        self._is_inherited = known.is_inherited and not (self._last or known.noted)
+        witnesses = [release for release in (self._last, known.noted) if release]
+        if self._is_inherited and (highest := inherited.highest_sequence(ws, current)):
+            witnesses.append(Release("", highest, ""))
+        self._newest = max(witnesses, key=lambda release: release.sequence, default=None)
+        self.sequence = max(self._newest.sequence if self._newest else 0, current.sequence if current else 0)
+        self._store_is_older = self.sequence > (current.sequence if current else 0)
+
+    def store_faults(self, *, force: bool = False) -> Iterator[str]:
+        """Raises for what even `force` must not pass."""
+        if self._key_has_changed():
+            cause = "The signing key is not the one that signed the last release, so probes would refuse the next."
+            if force and not self._ws.settings.signing_key:
+                raise UnsoundStateError(f"{cause} {self._key_advice()}")
+            yield f"{cause} {self._key_advice()}"
+        if self._store_is_older:
+            found = f"ends at release {self._current.sequence}" if self._current else "has no current release"
+            seen = f"release {self.sequence}" if self._newest and self._newest.version else "a later one"
+            yield (
+                f"The published store {self._ws.published.address()} {found}, but probes may have seen {seen}. Check "
+                f"the setting published and the disk, or put the newest copy back. If it is lost, {_FORCE} goes on "
+                f"with release {self.sequence + 1}."
+            )
+
+    def database_faults(self, draft: Draft, rows: RowCheck) -> Iterator[str]:
+        if self.database_is_older and self._current:
+            changes = list(self._changes_since(self._current, draft))
+            missing = sorted(self._current.lists.keys() - draft.lists.keys())
+            yield (
+                f"The database {self._ws.db} does not know the current release, {self._current.version}: it is new, "
+                "or from an older backup, and lacks the decisions since. "
+                + (f"The current release has the list {missing[0]}, and this database has not. " if missing else "")
+                + (f"Publishing would change these rows: {named(changes)}. " if changes else "")
+                + "Check --home and database_url, or restore a newer backup. If there is none, import the lists, "
+                f"`probekeeper retire` each row that must not come back, and run {_FORCE}."
+            )
+        oddities = rows.oddities
+        if rows.is_first and not self.database_is_older:
+            oddities = list(inherited.unexplained_rows(self._ws, draft))
+        if oddities:
+            yield (
+                f"Rows have changed in the database {self._ws.db}, and no import or decision explains it: "
+                f"{named(oddities)}. It is damaged, edited by hand, or from an older backup. Restore the newest backup "
+                f"into an empty database. Or mend the rows with `import`, `add` and `retire`, and run {_FORCE}."
+            )
+
+    @cached_property
+    def database_is_older(self) -> bool:
+        if self._is_inherited or self._current is None:
+            return False
+        if self._last and (self._last.version == self._current.version or self._last.sequence > self._current.sequence):
+            return False
+        # A rollback holds no decision, so it does not matter who made it.
+        for manifest in list_releases(self._ws.published):
+            if self._last and manifest.version == self._last.version:
+                return False
+            if not manifest.restores:
+                break
+        return True
+
+    def adopt(self) -> None:
+        """Remembers the newest release that anything knows of, once the faults are mended or accepted."""
+        release = self._newest
+        if self._current and not self._store_is_older and not (release and release.version == self._current.version):
+            release = Release(self._current.version, self.sequence, "" if self._key_has_changed() else str(self._key))
+        if release and release != self._known.last:
+            remember(self._ws, release)
+        elif release and release != self._known.noted:
+            note_release(self._ws, release)
+
+    def _key_has_changed(self) -> bool:
+        if self._newest and self._newest.public_key and self._newest.sequence == self.sequence:
+            return self._newest.public_key != str(self._key)
+        if self._current is None:
+            return False
+        try:
+            verify_release(self._ws.published, self._current, self._key)
+        except (VerificationError, MissingObjectError):
+            return True
+        return False
+
+    def _key_advice(self) -> str:
+        if self._ws.settings.signing_key:
+            return (
+                f"Put signing_key back as it was. To change the key on purpose, run {_FORCE}, "
+                "and give every probe the new `probekeeper public-key`."
+            )
+        return (
+            f"Set signing_key as it was, or restore {self._ws.snapshots.address(KEY_FILE)} from a backup. "
+            f"If the key is lost for good, {NEW_KEY_ADVICE}."
+        )
+
+    def _changes_since(self, current: Manifest, draft: Draft) -> Iterator[Oddity]:
+        """Rows that would come back are first, since one of them may endanger somebody."""
+        words = {Kind.ADDED: "would be listed", Kind.REMOVED: "would leave", Kind.EDITED: "would change"}
+        changes = []
+        for name in sorted(current.lists.keys() & draft.lists.keys()):
+            if current.lists[name].digest != draft.lists[name].digest:
+                with suppress(VerificationError):
+                    before = load_list(self._ws.published, current, name)
+                    changes += list(compare_lists(name, before, draft.load(name).listed, {}))
+        for kind, what in words.items():
+            yield from (Oddity(change.list_name, change.url, what) for change in changes if change.kind is kind)
+
+
+def lost_removals_fault(rows: Sequence[tuple[str, str]]) -> str:
+    return (
+        "Curators removed these rows, and this database has lost those decisions: "
+        f"{named([f'{url} on {list_name}' for list_name, url in rows])}. {_FORCE} retires them again."
+    )
+
+
+def named(rows: Sequence[object]) -> str:
+    more = f", and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
+    return ", ".join(map(str, rows[:_ROWS_NAMED])) + more
