@@ -31,7 +31,12 @@ _GZIP_LEVEL, _GZIP_WINDOW = 1, 31
 _FRAMING_HEADERS = frozenset({"content-encoding", "transfer-encoding", "content-length"})
 _STANDARD_TRUNCATIONS = frozenset({"length", "time", "disconnect"})
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_DAMAGE = (ValueError, EOFError, OSError, isal_zlib.error)
 _NOT_IN_URI = re.compile(r"[^!-~]+")
+
+
+class UnreadableError(StoreError):
+    """Stored bytes are not the snapshot that was written."""
 
 
 def warcinfo() -> bytes:
@@ -60,9 +65,27 @@ def decode(data: bytes, load_original: Callable[[], Snapshot]) -> Snapshot:
     try:
         description, *blocks = _blocks(igzip.decompress(data))
         snapshot, is_revisit = assemble(description, [block.partition(b"\r\n\r\n")[2] for block in blocks])
-    except (ValueError, EOFError, OSError, isal_zlib.IsalError) as error:  # type: ignore[misc]
-        raise StoreError(f"A stored snapshot cannot be read: {error}. Restore its file from a backup.") from error
+    except _DAMAGE as error:
+        raise UnreadableError(f"A stored snapshot cannot be read: {error}.") from error
     return complete_revisit(snapshot, load_original()) if is_revisit else snapshot
+
+
+def is_whole(data: bytes) -> bool:
+    try:
+        igzip.decompress(data)
+    except _DAMAGE:
+        return False
+    return True
+
+
+def passes(data: bytes, url: str) -> bool:
+    """Whether any visit or probe in these records was sent to the URL. Raises UnreadableError."""
+    wanted = re.compile(re.escape(f'"url":{json.dumps(url)}'[:-1].encode()) + b'["#]')
+    try:
+        blocks = _blocks(igzip.decompress(data))
+        return any(block.startswith(b'{"format":') and wanted.search(block) for block in blocks)
+    except _DAMAGE as error:
+        raise UnreadableError(f"A stored snapshot cannot be read: {error}.") from error
 
 
 def assemble(description: bytes, bodies: Iterable[bytes]) -> tuple[Snapshot, bool]:
@@ -79,7 +102,7 @@ def assemble(description: bytes, bodies: Iterable[bytes]) -> tuple[Snapshot, boo
 
 def complete_revisit(snapshot: Snapshot, original: Snapshot) -> Snapshot:
     if not original.hops:
-        raise StoreError(f"The capture that {snapshot.url} repeats has no body. Restore its file from a backup.")
+        raise UnreadableError(f"The capture that {snapshot.url} repeats has no body.")
     snapshot = with_body(snapshot, original)
     return replace(snapshot, hops=(*snapshot.hops[:-1], replace(snapshot.hops[-1], body=original.hops[-1].body)))
 

@@ -83,6 +83,8 @@ class S3Store:
             code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
             if code == "NoSuchKey":
                 raise MissingObjectError(f"{self.address(key)} does not exist.") from None
+            if code == "InvalidRange":
+                raise MissingObjectError(f"{self.address(key)} is cut short. Copy it from a backup.") from None
             if code in ("PreconditionFailed", "ConditionalRequestConflict"):
                 raise ConflictError(f"Another process wrote {self.address(key)} first. Run again.") from None
             raise StoreError(

@@ -1,6 +1,7 @@
 """Backs the database and both stores up to a folder or a bucket, and restores them."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 import orjson
 from sqlalchemy import select
 
+from probekeeper.capture import warc
+from probekeeper.cycle.soundness.private_store import require_sound_state
+from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.progress import progress
@@ -17,6 +21,8 @@ from probekeeper.store.dumps import dump_tables, load_tables, require_empty
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside, open_store
 from probekeeper.store.schema.lists import lists
+
+log = logging.getLogger(__name__)
 
 _FORMAT = 1
 # Written last, so that a backup that was cut short is not taken for a whole one.
@@ -27,6 +33,9 @@ _POINTER = "latest.json"
 def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> str:
     """Returns the backup's address. It holds snapshots, the signing key and curators' names: keep it private."""
     target = _open(ws, destination)
+    ws.db.require_intact()
+    if not database_only:
+        require_sound_state(ws)
     with ws.db.read() as connection:
         if not connection.scalar(select(lists.c.name).limit(1)):
             raise InputError(f"{ws.db} holds no list, so there is nothing to back up. Check --home and database_url.")
@@ -49,7 +58,10 @@ def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> 
             keys = list(store.keys())
             with progress(f"Copying {name}", len(keys)) as advance:
                 for key in keys:
-                    keep(f"{name}/{key}", store.get(key))
+                    data = store.get(key)
+                    if store is ws.snapshots and key.startswith(SNAPSHOT_PREFIX) and not warc.is_whole(data):
+                        log.warning("%s", damage_notice(ws, key))
+                    keep(f"{name}/{key}", data)
                     advance(1)
     index = {"format": _FORMAT, "made_at": ws.now(), "revision": current_revision(ws.db), "files": digests}
     target.put(_INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2))

@@ -1,19 +1,19 @@
 """Removes stored content: old snapshots by the retention rule, or all of one URL's on request."""
 
-import gzip
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from probekeeper.capture import warc
+from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.memory import load_subjects
 from probekeeper.cycle.visits.recording import new_warc_key
-from probekeeper.cycle.visits.snapshots import LOCATION, SNAPSHOT_PREFIX
+from probekeeper.cycle.visits.snapshots import LOCATION, SNAPSHOT_PREFIX, damage_notice
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.retention import Stored, worth_keeping
 from probekeeper.history.status import standing
@@ -23,7 +23,7 @@ from probekeeper.progress import progress
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import proposals
-from probekeeper.store.schema.observations import captures, memories, urls
+from probekeeper.store.schema.observations import captures, cycles, memories, urls
 from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
 from probekeeper.store.url_rows import require_url
 
@@ -39,6 +39,7 @@ class Removed(NamedTuple):
 
 def prune(ws: Workspace) -> Removed:
     """Verdicts stay for good; only the snapshots behind the uneventful ones go."""
+    require_sound_state(ws)
     cutoff = ws.now() - timedelta(days=ws.settings.retention_days)
     with ws.db.lock("maintenance"):
         with ws.db.read() as connection:
@@ -55,27 +56,109 @@ def prune(ws: Workspace) -> Removed:
 
 
 def purge(ws: Workspace, url: str, *, keep_visiting: bool = False) -> Removed:
-    """Removes all that the URL's pages said, also where another listed URL led to them. Verdicts stay."""
-    # A cycle under way could store the page again, or a revisit that points at it.
+    """Removes all that the URL's pages said, also where a visit to another URL led to them. Verdicts stay."""
+    require_sound_state(ws)
     with ws.db.lock("cycle", wait=False), ws.db.lock("maintenance"):
         with ws.db.write() as connection:
             hold_until_commit(connection, "captures")
             row = require_url(connection, clean_url(url))
-            theirs = (captures.c.url_id == row.id) | (captures.c.final_url == row.url)
-            found = connection.execute(select(captures.c.id, captures.c.url_id).where(theirs)).all()
-            url_ids = {row.id} | {capture.url_id for capture in found}
-            connection.execute(update(urls).where(urls.c.id.in_(url_ids)).values(purged=not keep_visiting))
-            connection.execute(update(captures).where(theirs).values(title=None, evidence=None))
-            for table in (memories, page_extracts, page_topics):
-                connection.execute(delete(table).where(table.c.url_id.in_(url_ids)))
-            for table in (proposals, candidates):
-                connection.execute(update(table).where(table.c.url == row.url).values(evidence=None))
-        removed = _drop_snapshots(ws, {capture.id for capture in found})
+            # From here on, a shard that is under way stores nothing of it.
+            connection.execute(update(urls).where(urls.c.id == row.id).values(purged=True))
+        with ws.db.read() as connection:
+            led_there, copies = _captures_of(connection, row)
+            started = connection.scalar(select(func.min(cycles.c.started_at)).where(cycles.c.state == "running"))
+        found = led_there | copies | _snapshots_that_pass(ws, row.url)
+        # Before, so that a crash leaves no text whose snapshot is gone; after, since a `rejudge` may have run.
+        _forget(ws, row.id, found)
+        removed = _drop_snapshots(ws, found)
+        _forget(ws, row.id, found)
         for key in _stray_files(ws):
-            if f'"url":{json.dumps(row.url)}'.encode() in gzip.decompress(ws.snapshots.get(key)):
-                ws.snapshots.delete(key)
+            # A shard may be about to point into it, and would not see a purge that lets visits go on.
+            if not (keep_visiting and started and key >= new_warc_key(started).partition("-")[0]):
+                _delete_if_it_passes(ws, key, row.url)
+        stopped = {row.id, *led_there.values()}
+        with ws.db.write() as connection:
+            for batch in batches(stopped):
+                connection.execute(update(urls).where(urls.c.id.in_(batch)).values(purged=not keep_visiting))
+            for batch in batches(set(copies.values()) - stopped):
+                for other in connection.scalars(select(urls.c.url).where(urls.c.id.in_(batch), ~urls.c.purged)):
+                    log.warning("%s had the same page, and is still visited. Purge it too to stop that.", other)
     ws.db.scrub()
     return removed
+
+
+def _captures_of(connection: Connection, url: Row[Any]) -> tuple[dict[int, int], dict[int, int]]:
+    """URL ids by capture id: of the visits that were sent to the URL, and of all that ended on the very same page."""
+    query = select(*captures.c["id", "url_id", "final_url", "passed", "digest"])
+    near = (captures.c.url_id == url.id) | captures.c.passed.contains(url.url, autoescape=True)
+    led_there = [
+        row
+        for row in connection.execute(query.where(near | (captures.c.final_url == url.url)))
+        if row.url_id == url.id or url.url in (row.final_url, *(row.passed or "").split("\n"))
+    ]
+    pages = {(row.final_url, row.digest) for row in led_there if row.digest}
+    copies = {
+        row.id: row.url_id
+        for batch in batches({digest for _, digest in pages})
+        for row in connection.execute(query.where(captures.c.digest.in_(batch)))
+        if (row.final_url, row.digest) in pages
+    }
+    return {row.id: row.url_id for row in led_there}, copies
+
+
+def _snapshots_that_pass(ws: Workspace, url: str) -> dict[int, int]:
+    """Reads every file, since the database does not know where each probe was sent."""
+    with ws.db.read() as connection:
+        keys = sorted(filter(None, connection.scalars(select(captures.c.warc_key).distinct())))
+    found = {}
+    with progress("Searching snapshot files", len(keys)) as advance:
+        for key in keys:
+            with ws.db.read() as connection:
+                rows = connection.execute(select(captures.c.id, *LOCATION).where(captures.c.warc_key == key)).all()
+            data = _read_file(ws, key) or b""
+            for row in rows:
+                with suppress(warc.UnreadableError):
+                    if warc.passes(data[row.warc_offset : row.warc_offset + row.warc_length], url):
+                        found[row.id] = row.url_id
+            advance(1)
+    return found
+
+
+def _forget(ws: Workspace, url_id: int, found: dict[int, int]) -> None:
+    """Deletes the text that was derived from these captures. Baselines are made again from what is left."""
+    with ws.db.write() as connection:
+        hold_until_commit(connection, "captures")
+        for batch in batches(found):
+            connection.execute(update(captures).where(captures.c.id.in_(batch)).values(title=None, evidence=None))
+        for batch in batches({url_id, *found.values()}):
+            connection.execute(update(urls).where(urls.c.id.in_(batch)).values(needs_rejudging=True))
+            for table in (memories, page_extracts, page_topics):
+                connection.execute(delete(table).where(table.c.url_id.in_(batch)))
+            theirs = select(urls.c.url).where(urls.c.id.in_(batch))
+            for table in (proposals, candidates):
+                connection.execute(update(table).where(table.c.url.in_(theirs)).values(evidence=None))
+
+
+def _delete_if_it_passes(ws: Workspace, key: str, url: str) -> None:
+    try:
+        if not warc.passes(ws.snapshots.get(key), url):
+            return
+    except MissingObjectError:
+        return
+    except warc.UnreadableError:
+        log.warning("%s is damaged and unused, and may hold the page, so it is deleted.", ws.snapshots.address(key))
+    ws.snapshots.delete(key)
+
+
+def _read_file(ws: Workspace, key: str) -> bytes | None:
+    try:
+        data = ws.snapshots.get(key)
+    except MissingObjectError as error:
+        log.warning("%s Restore it from a backup, or its snapshots stay unreadable.", error)
+        return None
+    if not warc.is_whole(data):
+        log.warning("%s", damage_notice(ws, key))
+    return data
 
 
 def _expendable(ws: Workspace, connection: Connection, url_ids: list[int], cutoff: datetime) -> Iterator[int]:
@@ -117,10 +200,7 @@ def _rewrite_without(ws: Workspace, key: str, capture_ids: Collection[int]) -> R
     with ws.db.read() as connection:
         query = select(captures.c.id, *LOCATION).where(captures.c.warc_key == key)
         rows = connection.execute(query.order_by(captures.c.warc_offset)).all()
-    try:
-        old = ws.snapshots.get(key)
-    except MissingObjectError as error:
-        log.warning("%s Restore it from a backup, or its snapshots stay unreadable.", error)
+    if (old := _read_file(ws, key)) is None:
         return Removed(0, 0)
     new_key, new = new_warc_key(ws.now()), bytearray(warc.warcinfo())
     places, dropped = [], [row for row in rows if row.id in capture_ids]

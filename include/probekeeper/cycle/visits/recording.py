@@ -19,7 +19,7 @@ from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError
 from probekeeper.http_dates import http_date
 from probekeeper.lists.cleaning import MAX_URL_LENGTH
-from probekeeper.store.database import hold_until_commit, storable, upsert
+from probekeeper.store.database import batches, hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
 
 _BATCH_SNAPSHOTS = 500
@@ -37,6 +37,23 @@ class Batch:
     memories: dict[int, Memory] = field(default_factory=dict)
     # URLs with a snapshot older than their memory.
     late: set[int] = field(default_factory=set)
+    # For each row, every URL whose content its snapshot may hold.
+    sources: list[set[str]] = field(default_factory=list)
+
+    def leave_out(self, purged: set[str]) -> None:
+        """Takes out what these URLs said. The verdicts stay."""
+        data = bytearray(warc.warcinfo())
+        emptied: set[int] = set()
+        for row, sources in zip(self.rows, self.sources, strict=True):
+            if sources & purged or (row["body_captured_at"] and row["url_id"] in emptied):
+                row.update(warc_offset=None, warc_length=None, title=None, evidence=None)
+                sources.clear()
+                emptied.add(row["url_id"])
+                self.memories.pop(row["url_id"], None)
+            elif row["warc_length"]:
+                start, row["warc_offset"] = row["warc_offset"], len(data)
+                data += self.data[start : start + row["warc_length"]]
+        self.data = data
 
 
 def new_warc_key(now: datetime) -> str:
@@ -83,6 +100,7 @@ class Recorder:
             }
         )
         batch.data += encoded
+        batch.sources.append(_sources(snapshot))
         batch.started_from.setdefault(subject.url_id, (before.captured_at, subject.baseline_from))
         if before.captured_at and snapshot.captured_at < before.captured_at:
             batch.late.add(subject.url_id)
@@ -125,17 +143,30 @@ class Recorder:
     def write(self, batch: Batch) -> None:
         if not batch.rows:
             return
-        key = new_warc_key(self._ws.now())
-        self._ws.snapshots.put(key, bytes(batch.data), content_type="application/warc")
+        with self._ws.db.read() as connection:
+            purged = _purged(connection, batch)
+        while True:
+            if purged:
+                batch.leave_out(purged)
+            key = new_warc_key(self._ws.now())
+            self._ws.snapshots.put(key, bytes(batch.data), content_type="application/warc")
+            if not (purged := self._commit(batch, key)):
+                return
+            self._ws.snapshots.delete(key)
+
+    def _commit(self, batch: Batch, key: str) -> set[str]:
+        """Writes the rows, unless a purge has come in between: then it returns the purged URLs."""
         packed = {url_id: memory.pack() for url_id, memory in batch.memories.items()}
         with self._ws.db.write() as connection:
             hold_until_commit(connection, "captures")
+            if purged := _purged(connection, batch):
+                return purged
             # The vantage guard has had its say on such a cycle, and would never see these captures.
             closed = cycles.c.id == self._cycle_id, cycles.c.live, cycles.c.state != "running"
             if connection.scalar(select(cycles.c.id).where(*closed)):
                 raise ConflictError("A newer cycle has taken this one's place, and will visit what is left.")
             outdated = batch.late | _overtaken(connection, batch)
-            rows = [{**row, "warc_key": key} for row in batch.rows]
+            rows = [{**row, "warc_key": key if row["warc_length"] else None} for row in batch.rows]
             connection.execute(upsert(connection, captures).on_conflict_do_nothing(), rows)
             save_memories(
                 connection,
@@ -148,6 +179,7 @@ class Recorder:
             connection.execute(update(urls).where(urls.c.id.in_(batch.started_from)).values(unsettled=True))
             if outdated:
                 connection.execute(update(urls).where(urls.c.id.in_(outdated)).values(needs_rejudging=True))
+        return set()
 
 
 def failure_code(snapshot: Snapshot) -> str | None:
@@ -159,6 +191,17 @@ def save_memories(connection: Connection, rows: list[dict[str, Any]]) -> None:
         statement = upsert(connection, memories)
         newer = {"captured_at": statement.excluded.captured_at, "packed": statement.excluded.packed}
         connection.execute(statement.on_conflict_do_update(index_elements=["url_id"], set_=newer), rows)
+
+
+def _sources(snapshot: Snapshot) -> set[str]:
+    found = {storable(snapshot.url), *(storable(hop.url).partition("#")[0] for hop in snapshot.hops)}
+    return found.union(*map(_sources, snapshot.probes.values()))
+
+
+def _purged(connection: Connection, batch: Batch) -> set[str]:
+    query = select(urls.c.url).where(urls.c.purged)
+    sources = batches(set().union(*batch.sources))
+    return {url for some in sources for url in connection.scalars(query.where(urls.c.url.in_(some)))}
 
 
 def _overtaken(connection: Connection, batch: Batch) -> set[int]:

@@ -1,13 +1,16 @@
 """Derives verdicts again from stored snapshots, with no fetch."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from probekeeper.capture.revisits import original_of
+from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.judging import Judging
 from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
 from probekeeper.cycle.visits.recording import save_memories
@@ -24,59 +27,92 @@ log = logging.getLogger(__name__)
 _URLS_PER_TRANSACTION = 100
 
 
+class _Grounds(NamedTuple):
+    """What a URL's verdicts are derived from."""
+
+    baseline_from: datetime | None
+    captures: list[Any]
+
+
 def rejudge(ws: Workspace, url_ids: Sequence[int]) -> int:
-    """Returns how many verdicts changed. A capture whose snapshot was pruned keeps its verdict."""
+    """Returns how many verdicts changed. A capture whose snapshot was pruned or cannot be read keeps its verdict."""
     if not url_ids:
         return 0
+    require_sound_state(ws)
     judging, changed = Judging(ws), 0
+    faults: Counter[str] = Counter()
     with progress("Judging again", len(url_ids)) as advance:
         for batch in batches(url_ids, _URLS_PER_TRANSACTION):
-            changed += _rejudge_batch(ws, judging, batch)
+            changed += _rejudge_batch(ws, judging, batch, faults)
             advance(len(batch))
+    for fault, count in faults.items():
+        log.warning("%s Captures that keep their verdicts because of it: %d.", fault, count)
     return changed
 
 
-def _rejudge_batch(ws: Workspace, judging: Judging, url_ids: list[int]) -> int:
-    counted = captures.c.url_id.in_(url_ids), ~captures.c.void
-    with ws.db.read() as connection:
+def _rejudge_batch(ws: Workspace, judging: Judging, url_ids: list[int], faults: Counter[str]) -> int:
+    with ws.db.read_at_one_instant() as connection:
         subjects = load_subjects(connection, url_ids)
-        query = select(captures.c.id, captures.c.verdict, *LOCATION).where(*counted).order_by(captures.c.captured_at)
-        rows = connection.execute(query).all()
-    conclusions: dict[int, dict[str, Any]] = {}
-    for subject in subjects.values():
-        conclusions |= _replay(ws, judging, subject, [row for row in rows if row.url_id == subject.url_id])
+        started_from = _grounds(connection, url_ids)
+    replayed = {
+        url_id: _replay(ws, judging, subject, started_from[url_id].captures, faults)
+        for url_id, subject in subjects.items()
+    }
 
     with ws.db.write() as connection:
         hold_until_commit(connection, "captures")
+        # On PostgreSQL an `accept` does not take that turn, but must wait for these rows.
+        connection.execute(select(urls.c.id).where(urls.c.id.in_(url_ids)).with_for_update(key_share=True))
+        # What a visit, a decision or a purge has overtaken is left for the next round.
+        current = [url_id for url_id, now in _grounds(connection, url_ids).items() if now == started_from[url_id]]
+        conclusions = {capture: found for url_id in current for capture, found in replayed[url_id].items()}
         if conclusions:
             values = [{"capture": capture_id, **conclusion} for capture_id, conclusion in conclusions.items()]
             connection.execute(update(captures).where(captures.c.id == bindparam("capture")), values)
-        connection.execute(delete(memories).where(memories.c.url_id.in_(url_ids)))
+        connection.execute(delete(memories).where(memories.c.url_id.in_(current)))
         save_memories(
             connection,
             [
-                {"url_id": url_id, "captured_at": subject.memory.captured_at, "packed": subject.memory.pack()}
-                for url_id, subject in subjects.items()
-                if subject.memory.captured_at
+                {"url_id": url_id, "captured_at": memory.captured_at, "packed": memory.pack()}
+                for url_id in current
+                if (memory := subjects[url_id].memory).captured_at
             ],
         )
-        overtaken = connection.scalar(select(func.count()).where(*counted)) != len(rows)
-        connection.execute(update(urls).where(urls.c.id.in_(url_ids)).values(needs_rejudging=overtaken, unsettled=True))
+        marks = {"needs_rejudging": urls.c.id.not_in(current), "unsettled": True}
+        connection.execute(update(urls).where(urls.c.id.in_(url_ids)).values(marks))
+    rows = (row for url_id in current for row in started_from[url_id].captures)
     return sum(row.id in conclusions and conclusions[row.id]["verdict"] != row.verdict for row in rows)
 
 
-def _replay(ws: Workspace, judging: Judging, subject: Subject, rows: Sequence[Any]) -> dict[int, dict[str, Any]]:
-    conclusions, after_a_gap = {}, False
-    subject.memory = Memory()
-    for row in rows:
+def _grounds(connection: Connection, url_ids: list[int]) -> dict[int, _Grounds]:
+    accepted = connection.execute(select(urls.c.id, urls.c.baseline_from).where(urls.c.id.in_(url_ids)))
+    grounds = {url_id: _Grounds(baseline_from, []) for url_id, baseline_from in accepted}
+    query = select(captures.c.id, captures.c.verdict, *LOCATION).where(captures.c.url_id.in_(url_ids), ~captures.c.void)
+    for row in connection.execute(query.order_by(captures.c.captured_at)):
+        grounds[row.url_id].captures.append(row)
+    return grounds
+
+
+def _replay(
+    ws: Workspace, judging: Judging, subject: Subject, rows: Sequence[Any], faults: Counter[str]
+) -> dict[int, dict[str, Any]]:
+    conclusions, after_a_gap, lost_a_good_page = {}, False, False
+    stored, subject.memory = subject.memory, Memory()
+    for index, row in enumerate(rows):
         try:
             snapshot = load_located(ws, row)
         except MissingObjectError as error:
             if row.warc_key:
-                log.warning("%s keeps its verdict of %s: %s", subject.url, row.captured_at.date(), error)
+                faults[str(error)] += 1
+                lost_a_good_page = lost_a_good_page or row.verdict in ALIVE
+                subject.memory = _past_lost_snapshot(subject.memory, stored, rows[: index + 1])
             after_a_gap = after_a_gap or row.verdict in ALIVE
             continue
         judged = judging.judge(subject, snapshot)
+        is_accepted = subject.baseline_from is not None and subject.baseline_from <= row.captured_at
+        if lost_a_good_page and not (subject.memory.baseline or is_accepted or row.verdict in ALIVE):
+            # With nothing to compare it to, a takeover would pass for the site.
+            continue
         # A site that changed by small steps must not look taken over once those steps are pruned.
         if after_a_gap and row.verdict in ALIVE and judged.conclusion["verdict"] == Verdict.CHANGED:
             judging.bridge(subject, snapshot)
@@ -92,3 +128,19 @@ def _replay(ws: Workspace, judging: Judging, subject: Subject, rows: Sequence[An
     if rows:
         subject.memory = replace(subject.memory, captured_at=rows[-1].captured_at)
     return conclusions
+
+
+def _past_lost_snapshot(memory: Memory, stored: Memory, rows: Sequence[Any]) -> Memory:
+    """Takes from the stored baseline what the snapshot of the last of these captures gave to it."""
+    moment = rows[-1].captured_at
+    times = {part: datetime.fromisoformat(time) for part, time in stored.baseline_times.items()}
+    memory = replace(memory, captured_at=moment)
+    if not stored.baseline or moment not in times.values():
+        return memory
+    # The other parts are from captures that are void, or still to come.
+    so_far = {row.captured_at for row in rows}
+    kept = {part: stored.baseline_times[part] for part, time in times.items() if time in so_far}
+    if "anchor" not in kept:
+        return memory
+    baseline = stored.baseline | dict.fromkeys(times.keys() - kept.keys())
+    return replace(memory, baseline=baseline, baseline_times=kept, outline=stored.outline, conclusion=None)

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row, select
 from probekeeper.capture import warc
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.cycle.workspace import Workspace
+from probekeeper.errors import StoreError
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures
 
@@ -16,7 +17,7 @@ LOCATION = captures.c["url_id", "captured_at", "warc_key", "warc_offset", "warc_
 
 
 def load_snapshot(ws: Workspace, capture_id: int) -> Snapshot:
-    """Raises MissingObjectError if it was pruned or purged."""
+    """Raises MissingObjectError if it was pruned or purged, or its file is absent or damaged."""
     return _load_where(ws, captures.c.id == capture_id)
 
 
@@ -28,8 +29,21 @@ def load_located(ws: Workspace, capture: Row[Any]) -> Snapshot:
     """`capture` has the LOCATION columns."""
     if capture.warc_key is None:
         raise MissingObjectError(f"The snapshot of {capture.captured_at:%Y-%m-%d} was pruned or purged.")
-    data = ws.snapshots.get(capture.warc_key, capture.warc_offset, capture.warc_length)
-    return warc.decode(data, lambda: load_snapshot_at(ws, capture.url_id, capture.body_captured_at))
+    try:
+        data = ws.snapshots.get(capture.warc_key, capture.warc_offset, capture.warc_length)
+    except StoreError as error:
+        # One file that a disk refuses is lost like a damaged one. A server that is down is not.
+        if isinstance(error.__cause__, OSError):
+            raise MissingObjectError(str(error)) from error
+        raise
+    try:
+        return warc.decode(data, lambda: load_snapshot_at(ws, capture.url_id, capture.body_captured_at))
+    except warc.UnreadableError as error:
+        raise MissingObjectError(damage_notice(ws, capture.warc_key)) from error
+
+
+def damage_notice(ws: Workspace, key: str) -> str:
+    return f"{ws.snapshots.address(key)} is damaged. Copy it from a backup, or some of its snapshots stay unreadable."
 
 
 def _load_where(ws: Workspace, condition: ColumnElement[bool]) -> Snapshot:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.database import batches
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import cycles
+
+log = logging.getLogger(__name__)
 
 # The most finished work that a killed process can lose, and so repeat.
 _SECONDS_BETWEEN_WRITES = 2
@@ -100,7 +103,8 @@ class _Snapshotting:
             try:
                 earlier = await asyncio.to_thread(load_snapshot_at, self._ws, subject.url_id, memory.original_at)
                 snapshot = with_body(snapshot, earlier)
-            except MissingObjectError:
+            except MissingObjectError as error:
+                log.warning("%s is fetched in full again. %s", subject.url, error)
                 subject.memory = memory.without_original()
                 snapshot = await visitor.fetcher.fetch(subject.url)
         snapshot, assessment = await visitor.examine(subject, snapshot)
