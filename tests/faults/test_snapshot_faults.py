@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select, update
 
 from probekeeper.capture.snapshot import Probe, Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.operating.backups import back_up
+from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.operating.maintenance import purge
 from probekeeper.cycle.review.inspecting import timeline, url_ids
 from probekeeper.cycle.settling import settle
@@ -18,6 +20,7 @@ from probekeeper.cycle.visits import rejudging
 from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import UnsoundStateError, VantageError
+from probekeeper.store.schema.observations import memories
 from tests.support.scenes import CASINO, START, dying, numbered, site_page
 from tests.support.web import Reply, redirect
 
@@ -87,6 +90,17 @@ def test_rejudging_without_snapshots_keeps_the_baseline(scene, fault):
         before.append(before[-1])
     assert [capture["verdict"] for capture in captures_of(scene, URL)] == before
     assert (read_memory(scene).baseline, before[-1]) == (memory.baseline, "changed")
+
+
+def test_a_zeroed_baseline_is_named_as_damage(scene):
+    scene.list("xa", URLS)
+    scene.replay(dying(URL, days=()), day=0)
+    with scene.ws.db.write() as connection:
+        packed = connection.scalar(select(memories.c.packed))
+        connection.execute(update(memories).values(packed=packed[:100] + bytes(512) + packed[612:]))
+    with pytest.raises(UnsoundStateError, match=URL):
+        scene.replay(dying(URL), day=15)
+    assert next(examine(scene.ws)).result == "failed"
 
 
 def read_memory(scene):

@@ -31,7 +31,7 @@ _GZIP_LEVEL, _GZIP_WINDOW = 1, 31
 _FRAMING_HEADERS = frozenset({"content-encoding", "transfer-encoding", "content-length"})
 _STANDARD_TRUNCATIONS = frozenset({"length", "time", "disconnect"})
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_DAMAGE = (ValueError, EOFError, OSError, isal_zlib.error)
+_DAMAGE: tuple[type[Exception], ...] = (ValueError, EOFError, OSError, isal_zlib.error)  # type: ignore[assignment]
 _NOT_IN_URI = re.compile(r"[^!-~]+")
 
 

@@ -17,12 +17,14 @@ from probekeeper.cycle.named_files import check_settings
 from probekeeper.cycle.publishing import require_publishable, signing_key
 from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.checking import check_urls
+from probekeeper.cycle.visits.memory import load_subjects
 from probekeeper.cycle.visits.recording import failure_code
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
+from probekeeper.store.database import batches
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import ObjectStore
 from probekeeper.store.schema.lists import is_visited
@@ -63,6 +65,9 @@ def examine(ws: Workspace) -> Iterator[Finding]:
 
 def _database(ws: Workspace) -> Result:
     ws.db.require_intact()
+    with ws.db.read() as connection:
+        for batch in batches(connection.scalars(select(urls.c.id)).all()):
+            load_subjects(connection, batch)
     with ws.db.write() as connection:
         count = connection.scalar(select(func.count()).select_from(urls))
     return "ok", f"{ws.db} has schema {current_revision(ws.db)} and {count:,} URLs."

@@ -4,8 +4,8 @@ from collections import Counter
 
 from sqlalchemy import Connection, select
 
-from probekeeper.curation.decisions import POLICY, Decider
-from probekeeper.curation.proposals import Action, State
+from probekeeper.curation.decisions import Decider
+from probekeeper.curation.proposals import POLICY, Action, State
 from probekeeper.cycle.soundness.private_store import REMOVALS_FILE, require_sound_state
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.database import batches
@@ -58,7 +58,7 @@ def remove_again(ws: Workspace, rows: list[tuple[str, str]]) -> None:
 
 def _noted(ws: Workspace) -> Counts | None:
     note = _NOTE.load(ws.snapshots)
-    return note and {(list_name, url): count for list_name, url, count in note["rows"]}
+    return {(list_name, url): count for list_name, url, count in note["rows"]} if note else None
 
 
 def _unknown(noted: Counts, decided: Counts) -> Counts:

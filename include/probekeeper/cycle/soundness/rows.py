@@ -75,7 +75,7 @@ class RowCheck:
             return
         try:
             expected = _overlay(stored)
-        except (isal_zlib.error, ValueError, TypeError):
+        except (isal_zlib.error, ValueError, TypeError):  # type: ignore[misc]
             self.oddities.append(Oddity(name, "every row", "its record is damaged"))
         else:
             self.oddities += (

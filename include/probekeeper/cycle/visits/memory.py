@@ -10,6 +10,7 @@ from isal import isal_zlib
 from sqlalchemy import Connection, select
 
 from probekeeper.capture.revisits import Original
+from probekeeper.errors import DamagedDatabaseError
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import current_category, entries, is_watched
 from probekeeper.store.schema.observations import memories, urls
@@ -74,7 +75,14 @@ def load_subjects(connection: Connection, url_ids: Iterable[int]) -> dict[int, S
         ):
             categories[url_id].add(code)
         for row in connection.execute(known.select_from(urls.outerjoin(memories)).where(urls.c.id.in_(batch))):
-            memory = Memory.unpack(row.captured_at, row.packed) if row.packed else Memory()
+            try:
+                memory = Memory.unpack(row.captured_at, row.packed) if row.packed else Memory()
+            except isal_zlib.error:  # type: ignore[misc]
+                # SQLite's own check does not look inside a long value.
+                raise DamagedDatabaseError(
+                    f"The database is damaged: the baseline of {row.url} cannot be read. "
+                    "Move the database away, and run `probekeeper restore` on a backup."
+                ) from None
             codes = tuple(sorted(categories[row.id]))
             subjects[row.id] = Subject(row.url, row.id, codes, row.baseline_from, memory)
     return subjects
