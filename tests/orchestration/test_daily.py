@@ -4,6 +4,7 @@ import json
 
 from sqlalchemy import make_url
 
+from probekeeper.cycle.publishing import publish, roll_back
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.corpus_sites import latest_release, serve_corpus_sites
 from tests.support.scenes import numbered, site_page, write_list
@@ -100,6 +101,11 @@ def test_work_that_was_not_done_ends_red_with_an_alert(airflow, tmp_path):
         assert_red(run, "check_lists", "yy.csv")
         api.finish_publishing(run, expect="failed")
         assert latest_release(lambda key: (tmp_path / "published" / key).read_bytes())[1] == urls
+
+        with airflow.workspace() as ws:
+            publish(ws, force=True)
+            roll_back(ws, "previous")
+        assert_red(api.trigger(PUBLISH, force=True), "release", "probekeeper resume")
 
         airflow.configure(webhook_url=webhook_url, strkes=3)
         assert_red(api.trigger(PUBLISH), "release", "Did you mean strikes?")
