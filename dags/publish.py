@@ -21,7 +21,11 @@ from probekeeper_wiring import CURATED_LISTS, log, policy, workspace
     schedule=[CURATED_LISTS],
     description="Publishes a release if the lists changed",
     doc_md=__doc__,
-    params={"force": Param(False, type="boolean", description="Make a new version even if nothing changed.")},
+    params={
+        "force": Param(
+            False, type="boolean", description="Release though nothing changed, or accept a fault that a run named."
+        )
+    },
     **policy(task_hours=1, run_hours=6),
 )
 def probekeeper_publish() -> None:

@@ -173,8 +173,10 @@ def rejudge(
 
     ws = open_workspace(context)
     ids = url_ids(ws, urls or (), list_name)
-    changed = rejudging.rejudge(ws, ids)
-    settle(ws)
+    try:
+        changed = rejudging.rejudge(ws, ids, require_all=True)
+    finally:
+        settle(ws)
     print(f"URLs judged again: {len(ids):,}. Verdicts changed: {changed:,}.")
 
 

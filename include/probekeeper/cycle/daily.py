@@ -14,6 +14,7 @@ from probekeeper.cycle.named_files import check_settings
 from probekeeper.cycle.operating.alerts import alert
 from probekeeper.cycle.operating.metrics import write_metrics_file
 from probekeeper.cycle.settling import settle
+from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.checking import explain_unrendered
 from probekeeper.cycle.visits.follow_ups import visit_groups
 from probekeeper.cycle.visits.guarding import close_cycle, find_fault, visit_sample, void_future_cycles
@@ -111,6 +112,7 @@ def require_lists_read(ws: Workspace, cycle_id: int) -> None:
 
 def sync_lists(ws: Workspace, sources: Sequence[str]) -> list[str]:
     """Imports the sources, and returns the names of the files that could not be read."""
+    require_sound_state(ws)
     unreadable = import_lists(ws, sources).unreadable if sources else []
     with ws.db.read() as connection:
         if not connection.scalar(select(lists.c.name).limit(1)):

@@ -1,6 +1,5 @@
 """Takes the next release's lists out of the database."""
 
-import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -113,9 +112,7 @@ def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home:
 
 
 def publishable(reason: str, home: str) -> str:
-    """A reason may quote a deny rule, or an error message that names our proxy's password or our own files."""
-    if "deny rule" in reason:
-        reason = re.sub(r"the deny rule \S+", "a deny rule.", reason)
+    """A reason may quote an error message that names our proxy's password or our own files."""
     return (without_credentials(reason) if "@" in reason else reason).replace(f"{home}/", "")
 
 

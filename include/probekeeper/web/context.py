@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
+from probekeeper.curation.kinds import KINDS
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.logs import escaped
 from probekeeper.web import wording
@@ -26,7 +27,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(wording.FILTERS)
 _TEMPLATES.globals.update(
-    ACTIONS=wording.ACTIONS,
+    KINDS=KINDS,
     CATEGORIES={code: name for code, name in sorted(CATEGORIES.items()) if code != UNCATEGORISED},
 )
 

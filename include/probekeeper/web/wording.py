@@ -8,20 +8,6 @@ import pycountry
 
 from probekeeper.publish.links import explorer_link, wayback_link
 
-# By action: its name in the queue, and what approving it does.
-ACTIONS = {
-    "retire": ("Retire", "takes it off the list"),
-    "move": ("Move", "lists the new address in its place"),
-    "repair": ("Repair", "lists the mended spelling in its place"),
-    "restore": ("Restore", "puts it back on the list"),
-    "pin": ("Pin", "keeps it on the list for good"),
-    "add": ("Add", "has volunteers test it"),
-    "accept": ("Accept", "takes today's site as the baseline"),
-    "recategorise": ("Recategorise", "gives it this category"),
-    "merge": ("Merge", "drops this spelling and keeps the other"),
-    "trim": ("Trim", "takes it off the list, though it is alive"),
-}
-
 
 def _country(list_name: str) -> str:
     country = pycountry.countries.get(alpha_2=list_name.upper())

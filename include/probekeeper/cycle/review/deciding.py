@@ -1,5 +1,6 @@
 """Makes a curator's decisions, whether they come from a command, the review app or a spreadsheet."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -9,9 +10,12 @@ from probekeeper.curation.decisions import Decider, NeedsVisitError
 from probekeeper.curation.lapses import withdraw_lapsed
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.settling import rejudge_outdated
+from probekeeper.cycle.soundness.removals import note_removals
 from probekeeper.cycle.workspace import Workspace
-from probekeeper.errors import ConflictError, InputError
+from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.store.database import hold_until_commit
+
+log = logging.getLogger(__name__)
 
 _Item = TypeVar("_Item")
 
@@ -52,6 +56,11 @@ def decide_each(
             decider = Decider(connection, ws.settings, ws.now(), actor, faults)
             for item in list(stale):
                 attempt(decider, item)
+    try:
+        note_removals(ws)
+    except (StoreError, UnsoundStateError) as error:
+        log.warning("The decisions are saved, but only in the database. %s", error)
+        return outcome
     if rejudge_outdated(ws):
         with ws.db.write() as connection:
             hold_until_commit(connection, "curation")

@@ -16,6 +16,7 @@ from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
 from probekeeper.cycle.visits.recording import save_memories
 from probekeeper.cycle.visits.snapshots import LOCATION, load_located
 from probekeeper.cycle.workspace import Workspace
+from probekeeper.errors import StoreError
 from probekeeper.progress import progress
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
@@ -34,8 +35,11 @@ class _Grounds(NamedTuple):
     captures: list[Any]
 
 
-def rejudge(ws: Workspace, url_ids: Sequence[int]) -> int:
-    """Returns how many verdicts changed. A capture whose snapshot was pruned or cannot be read keeps its verdict."""
+def rejudge(ws: Workspace, url_ids: Sequence[int], *, require_all: bool = False) -> int:
+    """Returns how many verdicts changed. A capture whose snapshot was pruned or cannot be read keeps its verdict.
+
+    With `require_all`, one that cannot be read raises StoreError once the rest are done.
+    """
     if not url_ids:
         return 0
     require_sound_state(ws)
@@ -47,6 +51,8 @@ def rejudge(ws: Workspace, url_ids: Sequence[int]) -> int:
             advance(len(batch))
     for fault, count in faults.items():
         log.warning("%s Captures that keep their verdicts because of it: %d.", fault, count)
+    if faults and require_all:
+        raise StoreError(f"{faults.total():,} snapshots could not be read. The others were judged again.")
     return changed
 
 
