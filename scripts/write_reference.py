@@ -23,7 +23,7 @@ SETTINGS_HEAD = f"""# Settings
 Settings come from `probekeeper.toml` in the home, which is `--home`, `PROBEKEEPER_HOME` or `./.probekeeper`. Each is
 also a variable, which wins: `host_delay` is `PROBEKEEPER_HOST_DELAY`, and `deny` for the list `ir` is
 `PROBEKEEPER_LISTS__IR__DENY`. A variable gives an array as `a,b` and an empty one as `[]`. Relative paths start at the
-home. An unknown name is refused.
+home. An unknown name in the file is refused, and so is a variable that nearly names a setting.
 
 ```toml
 contact = "ops@example.org"
