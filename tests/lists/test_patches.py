@@ -2,7 +2,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
@@ -24,6 +24,10 @@ MOVED = "https://moved.example.org/"
 def approve(ws, *drafts):
     with ws.db.write() as connection:
         for draft in drafts:
+            if draft.action is Action.MOVE:
+                connection.execute(
+                    update(urls).where(urls.c.url == draft.url).values(status="dead", last_checked_at=ws.now())
+                )
             [proposal] = raise_proposals(connection, [draft], "test", ws.now())
             Decider(connection, ws.settings, ws.now(), "Shirin Curator").approve(proposal, "a private note")
 
