@@ -6,7 +6,7 @@ from probekeeper.cycle.workspace import Workspace
 from tests.support.cli import Cli
 from tests.support.offline import forbid_other_hosts, go_offline
 
-pytest_plugins = ["tests.support.service_fixtures", "tests.support.scene_fixtures"]
+pytest_plugins = ["tests.support.service_fixtures", "tests.support.scene_fixtures", "tests.support.judge_crashes"]
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 

@@ -264,6 +264,7 @@ def test_only_real_content_changes_the_baseline(body):
     assert Judge().assess(visit(answer(body))).baseline is None
 
 
+@pytest.mark.judge_crashes
 def test_a_fault_in_judging_is_no_evidence(monkeypatch):
     monkeypatch.setattr(judge_module, "judge_identity", lambda *_: 1 / 0)
     assert judged(visit(answer(NEWS))).rule == "judge.failed"
