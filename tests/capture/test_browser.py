@@ -164,7 +164,7 @@ def test_no_request_reaches_a_private_address(web, dns, real, monkeypatch):
         web.serve("http://b.example/", script(f"location = 'http://rebound.example:{inside.port}/'"))
         urls = ["http://a.example/", "http://a.example/bounce", "http://b.example/", f"http://{secret}/"]
 
-        page, *refused = render_all(urls, resolvers=(dns.address,), **real)
+        page, *refused = render_all(urls, resolvers=(dns.address,), second_resolvers=(dns.address,), **real)
 
         assert b"all tried" in page.final.body
         assert [fault(snapshot) for snapshot in refused] == ["guard/private_address"] * 3

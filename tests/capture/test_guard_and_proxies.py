@@ -34,7 +34,9 @@ def test_a_name_with_a_private_address_is_refused_on_any_hop_and_its_answer_kept
     with Web() as inside:
         url = inside.local("http://inside.example/")
         web.serve("http://a.example/", redirect(url))
-        for snapshot in fetch_all([url, "http://a.example/"], resolvers=(dns.address,)):
+        for snapshot in fetch_all(
+            [url, "http://a.example/"], resolvers=(dns.address,), second_resolvers=(dns.address,)
+        ):
             assert (fault(snapshot), snapshot.failure.url) == ("guard/private_address", url)
             assert snapshot.dns[0].addresses == ("127.0.0.1",)
         assert inside.connections == 0

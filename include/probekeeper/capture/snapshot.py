@@ -23,10 +23,14 @@ class Stage(StrEnum):
 
 
 class Cause(StrEnum):
-    # Confirmed by a second resolver.
+    # Every resolver that answered says so, and a second resolver is among them.
     NO_SUCH_NAME = "no_such_name"
-    # One resolver knows no such name; the second disagreed or did not answer.
+    # One resolver knows no such name; another disagreed, or no second one answered.
     NAME_UNCONFIRMED = "name_unconfirmed"
+    # Our resolver gives a private address, and a second resolver a public one.
+    FILTERED = "filtered"
+    # Our resolver gives a private address, and the second resolvers give none.
+    ADDRESS_UNCONFIRMED = "address_unconfirmed"
     NO_ADDRESS = "no_address"
     SERVER_FAILURE = "server_failure"
     PRIVATE_ADDRESS = "private_address"

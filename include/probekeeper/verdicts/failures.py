@@ -19,6 +19,8 @@ _STAGES = {
 }
 _CAUSES = {
     Cause.NAME_UNCONFIRMED: "one resolver knows no such name, but a second did not confirm it",
+    Cause.FILTERED: "our resolver filters the name, for a second resolver has a public address",
+    Cause.ADDRESS_UNCONFIRMED: "one resolver gives a private address, but a second did not confirm it",
     Cause.NO_ADDRESS: "the name has no address",
     Cause.SERVER_FAILURE: "the server reported a failure",
     Cause.TIMEOUT: "it timed out",

@@ -1,8 +1,9 @@
-"""Looks up a host's addresses and name servers, and has a second resolver confirm that a name is gone."""
+"""Looks up a host's addresses and name servers, and has other resolvers confirm that a name is gone or private."""
 
 import asyncio
 import ipaddress
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ _FAULT_CACHED_SECONDS = 10.0
 # These names live outside DNS, so no resolver can say that they are gone.
 _OVERLAY_SUFFIXES = (".onion", ".i2p", ".loki", ".bit", ".eth")
 
+# Any other result is the resolver's own trouble, and says nothing of the name.
+_ANSWERS = (None, ares.ARES_ENODATA, ares.ARES_ENOTFOUND)
 _CAUSES = {
     ares.ARES_ENODATA: Cause.NO_ADDRESS,
     ares.ARES_ENOTFOUND: Cause.NAME_UNCONFIRMED,
@@ -46,12 +49,15 @@ class LookUp:
 class Resolver:
     """Asks about each name once. Create it inside the event loop."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_public: Callable[[str], bool] | None = None) -> None:
+        """With `is_public`, a name that has no public address is checked with the second resolvers."""
         timeout = min(MAX_LOOK_UP_SECONDS, settings.fetch_timeout)
+        self._is_public = is_public
         self._first = DnsClient(settings.resolvers, "resolvers", timeout)
-        self._second = (
-            DnsClient(settings.second_resolvers, "second_resolvers", timeout) if settings.second_resolvers else None
-        )
+        # A client stops at the first server that answers, so each server that must agree has its own.
+        self._seconds = [DnsClient([server], "second_resolvers", timeout) for server in settings.second_resolvers]
+        several = settings.resolvers if len(settings.resolvers) > 1 else ()
+        self._firsts = [DnsClient([server], "resolvers", timeout) for server in several]
         # An ad blocker's hosts file must not make public sites look private.
         self._local_names = _read_hosts_file() if settings.allow_private else {}
         self._slots = Slots(min(_MAX_LOOK_UPS, settings.concurrency))
@@ -72,9 +78,8 @@ class Resolver:
         running = list(self._running.values())
         for task in running:
             task.cancel()
-        self._first.close()
-        if self._second:
-            self._second.close()
+        for client in (self._first, *self._firsts, *self._seconds):
+            client.close()
         await asyncio.gather(*running, return_exceptions=True)
 
     async def _look_up_and_keep(self, host: str, urgent: bool) -> LookUp:
@@ -103,19 +108,42 @@ class Resolver:
             records, cause, detail = await self._confirm_missing(host)
         elif error is not None:
             cause, detail = _CAUSES.get(error, Cause.SERVER_FAILURE), str(ares.strerror(error))
+        elif self._is_public and not any(map(self._is_public, _addresses(records))):
+            cause, detail = await self._confirm_private(host, _addresses(records)[0], self._is_public)
         name_servers = sorted(_names((await zone_reply)[0], pycares.QUERY_TYPE_NS, "nsdname"))
         aliases = _names(records, pycares.QUERY_TYPE_CNAME, "cname")
         return LookUp(DnsAnswer(host, _addresses(records), aliases, tuple(name_servers)), cause, detail)
 
     async def _confirm_missing(self, host: str) -> tuple[list[pycares.DNSRecord], Cause, str]:
-        if self._second is None:
+        if not self._seconds:
             return [], Cause.NAME_UNCONFIRMED, "no second resolver is set"
-        records, error = await _ask_addresses(self._second, host)
-        if error == ares.ARES_ENOTFOUND:
+        replies = await _ask_each([*self._seconds, *self._firsts], host)
+        for records, error in replies:
+            if error is None:
+                return records, Cause.NAME_UNCONFIRMED, "another resolver has an address, so ours may be filtering"
+        errors = [error for _, error in replies]
+        if ares.ARES_ENODATA in errors:
+            return [], Cause.NAME_UNCONFIRMED, "another resolver knows the name"
+        if ares.ARES_ENOTFOUND in errors[: len(self._seconds)]:
             return [], Cause.NO_SUCH_NAME, ""
-        if error is None:
-            return records, Cause.NAME_UNCONFIRMED, "the second resolver has an address, so ours may be filtering"
-        return [], Cause.NAME_UNCONFIRMED, f"the second resolver: {ares.strerror(error)!s}"
+        return [], Cause.NAME_UNCONFIRMED, f"the second resolver: {ares.strerror(errors[0] or 0)!s}"
+
+    async def _confirm_private(
+        self, host: str, address: str, is_public: Callable[[str], bool]
+    ) -> tuple[Cause | None, str]:
+        """No cause if the name truly leads to a private address: the guard then refuses it."""
+        replies = await _ask_each(self._seconds, host)
+        answers = [_addresses(records) for records, error in replies if error in _ANSWERS]
+        if public := next((found for answer in answers for found in answer if is_public(found)), None):
+            return Cause.FILTERED, f"our resolver gives {address}, but a second resolver gives {public}"
+        if answers and all(answers):
+            return None, ""
+        others = "a second resolver has no address" if answers else "no second resolver answered"
+        return Cause.ADDRESS_UNCONFIRMED, f"our resolver gives {address}, and {others}"
+
+
+async def _ask_each(clients: list[DnsClient], host: str) -> list[Reply]:
+    return await asyncio.gather(*(_ask_addresses(client, host) for client in clients))
 
 
 async def _ask_addresses(client: DnsClient, host: str) -> Reply:

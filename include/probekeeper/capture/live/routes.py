@@ -30,7 +30,7 @@ class Router:
         check_authorities()
         self._settings = settings
         self._proxies = Proxies(proxy)
-        self._resolver = Resolver(settings)
+        self._resolver = Resolver(settings, None if settings.allow_private else is_public_address)
 
     async def route(self, target: Target, answers: dict[str, DnsAnswer], urgent: bool = False) -> Route:
         """Adds what DNS said to `answers`, even if it then raises CaptureError."""
