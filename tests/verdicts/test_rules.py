@@ -101,7 +101,7 @@ def test_files_and_endpoints(url, status, body, content_type, verdict):
     ("body", "dns", "verdict"),
     [
         (BLAND, served_by("NS1.SEDOPARKING.COM."), "parked"),
-        (APP_SHELL, served_by(address="185.53.178.7"), "parked"),
+        (APP_SHELL, served_by(address="185.53.178.7"), "unknown"),
         (NEWS, served_by("ns1.renewyourname.net"), "live"),
         (BLAND, served_by("dns1.registrar-servers.com"), "live"),
         (BLAND, served_by("ns1.jordan.com"), "live"),

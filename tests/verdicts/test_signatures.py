@@ -104,7 +104,7 @@ def test_the_data_files_are_sound():
 
 
 def is_unsafe(judge, address):
-    return "unsafe" in judge.assess(visit(answer(NEWS), dns=[DnsAnswer("site.example", (address,))])).judgement.flags
+    return "unsafe" in judge.assess(visit(answer(BLAND), dns=[DnsAnswer("site.example", (address,))])).judgement.flags
 
 
 def test_a_refresh_adds_what_is_specific(refreshed):
@@ -113,7 +113,7 @@ def test_a_refresh_adds_what_is_specific(refreshed):
     assert verdict(Judge(), name_server="ns1.newparker.example") == "live"
     assert verdict(judge, name_server="ns1.newparker.example") == "parked"
     assert verdict(judge, name_server="ns2.lander.example") == "parked"
-    assert verdict(judge, address="45.0.0.7") == "parked"
+    assert verdict(judge, page("", "Whois. Escrow."), address="45.0.0.7") == "parked"
     assert verdict(judge, address="45.0.2.2") == "blocked"
     assert verdict(judge, page("", "Closed by Office Seventeen")) == "blocked"
     assert verdict(judge, "", headers=[("Server", "SieveBox 2")]) == "blocked"

@@ -51,7 +51,7 @@ def test_spam_against_the_category_is_flagged_on_every_capture():
     baseline = None
     for _ in range(3):
         judgement, baseline = visit(CASINO, baseline, categories=["HUMR"])
-        assert (judgement.verdict, judgement.flags) == (Verdict.LIVE, {Flag.SPAM})
+        assert (judgement.verdict, judgement.flags) == (Verdict.UNKNOWN, {Flag.SPAM})
         assert (judgement.evidence["spam"], baseline) == ("gambling", None)
 
 

@@ -1,12 +1,20 @@
-"""What DNS answers say about who is serving a name."""
+"""What DNS answers say about who is serving a name. Ordinary sites share addresses, so one needs support."""
 
 from collections.abc import Iterator
 
 from probekeeper.capture.snapshot import Snapshot
+from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.kinds import Finding, Kind
-from probekeeper.verdicts.records import Flag, Judgement, Verdict
+from probekeeper.verdicts.kinds import Finding, Kind, verdict_of
+from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_LINKS, SOME_PROSE, Place, gather_cues
+from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.signatures import Signatures
+
+SINKHOLE_RULE = "dns.sinkhole"
+# A site's own pages, and the walls that sites stand behind. No sinkhole serves an app or a consent form.
+_SITE_KINDS = frozenset({Kind.CONTENT, Kind.SCRIPT_ONLY, Kind.CONSENT, Kind.LOGIN, Kind.CHALLENGE})
+_MORE_THAN_A_NOTICE = 500
+_MENU_LINKS = 8
 
 
 def _matches(snapshot: Snapshot, signatures: Signatures) -> Iterator[tuple[str, str, dict[str, str]]]:
@@ -27,19 +35,71 @@ def _matches(snapshot: Snapshot, signatures: Signatures) -> Iterator[tuple[str, 
             yield "sinkhole", host_of(hop.url), {"host": host_of(hop.url), "address": hop.address}
 
 
-def judge_sinkhole(snapshot: Snapshot, signatures: Signatures) -> Judgement | None:
+def judge_sinkhole(
+    snapshot: Snapshot, signatures: Signatures, reading: Reading | None, finding: Finding | None
+) -> Judgement | None:
     """A sinkhole on any hop: nothing that it answers is about the site, and probes should stay away."""
-    for subject, _, evidence in _matches(snapshot, signatures):
-        if subject == "sinkhole":
-            reason = "The name leads to a malware sinkhole, which is unsafe for probes."
-            return Judgement(Verdict.UNKNOWN, "dns.sinkhole", reason, evidence, frozenset({Flag.UNSAFE}))
+    for subject, host, evidence in _matches(snapshot, signatures):
+        if subject != "sinkhole":
+            continue
+        if "address" in evidence and not names_a_sinkhole(snapshot, reading):
+            ends_there = reading is not None and site_of(host_of(reading.url)) == site_of(host)
+            if signatures.is_shared(evidence["address"]) or (
+                ends_there and _shows_a_site(reading, finding, signatures)
+            ):
+                continue
+        reason = "The name leads to a malware sinkhole, which is unsafe for probes."
+        return Judgement(Verdict.UNKNOWN, SINKHOLE_RULE, reason, evidence, frozenset({Flag.UNSAFE}))
     return None
 
 
-def find_keeper(snapshot: Snapshot, signatures: Signatures) -> Finding | None:
+def names_a_sinkhole(snapshot: Snapshot, reading: Reading | None) -> bool:
+    """Whether a header, or a notice rather than a site's article, says so."""
+    for hop in snapshot.hops:
+        if any("sinkhol" in (value if name.lower() == "server" else name).lower() for name, value in hop.headers):
+            return True
+    if reading is None:
+        return snapshot.final is not None and b"sinkhol" in snapshot.final.body[:SMALL].lower()
+    is_notice = len(reading.text) <= SMALL or (
+        len(reading.text) <= MAX_SEARCHED_SIZE and len(reading.anchors) <= _MENU_LINKS
+    )
+    return is_notice and "sinkhol" in f"{reading.title} {reading.text}".lower()
+
+
+def find_keeper(
+    snapshot: Snapshot, signatures: Signatures, reading: Reading | None, finding: Finding | None
+) -> Finding | None:
     """The parking service, registrar, police force or filter that DNS gives the listed host, or the last one, to."""
     hosts = {host_of(snapshot.url), *(host_of(hop.url) for hop in snapshot.hops[-1:])}
     for subject, host, evidence in _matches(snapshot, signatures):
-        if subject != "sinkhole" and host in hosts:
-            return Finding(Kind(subject), evidence)
+        if subject == "sinkhole" or host not in hosts:
+            continue
+        kind = Kind(subject)
+        if "address" not in evidence:
+            return Finding(kind, evidence)
+        if verdict_of(kind) in DEAD:
+            is_supported = reading is not None and _speaks_for(kind, reading, signatures)
+        else:
+            # A filter's address only withholds a verdict, so it stands unless the site shows itself.
+            is_supported = not _shows_a_site(reading, finding, signatures)
+        if is_supported:
+            return Finding(kind, evidence)
     return None
+
+
+def _speaks_for(kind: Kind, reading: Reading, signatures: Signatures) -> bool:
+    """Whether the page has words of this kind, and nothing to show that it is a site."""
+    cues = gather_cues(reading, signatures)
+    if cues.discusses or cues.has_own_subject or cues.has_own_pages or cues.prose >= SOME_PROSE:
+        return False
+    return cues.has_words_of(kind) or (cues.is_untitled and len(cues.found.get(kind, {}).get(Place.HINT, ())) >= 2)
+
+
+def _shows_a_site(reading: Reading | None, finding: Finding | None, signatures: Signatures) -> bool:
+    if reading is None or finding is None or finding.kind not in _SITE_KINDS:
+        return False
+    cues = gather_cues(reading, signatures)
+    if finding.kind is not Kind.CONTENT:
+        return not cues.is_untitled
+    has_parts = bool(reading.frames or reading.description) or "<script" in cues.markup
+    return cues.size > _MORE_THAN_A_NOTICE or cues.own_links >= SOME_LINKS or (has_parts and not cues.is_untitled)

@@ -20,6 +20,8 @@ class Baseline:
     spam: str | None = None
     # The latest capture is no longer like the anchor.
     has_drifted: bool = False
+    # A curator saw that the anchor reads as spam, and accepted it as the site.
+    is_spam_accepted: bool = False
 
     def to_json(self) -> dict[str, Any]:
         latest = self.latest.to_json() if self.latest else None
@@ -29,6 +31,7 @@ class Baseline:
             "latest": latest,
             "spam": self.spam,
             "has_drifted": self.has_drifted,
+            "is_spam_accepted": self.is_spam_accepted,
         }
 
     @classmethod
@@ -39,4 +42,5 @@ class Baseline:
                 "Upgrade probekeeper, or run `probekeeper rejudge` to derive baselines again."
             )
         latest = Profile.from_json(data["latest"]) if data["latest"] else None
-        return cls(Profile.from_json(data["anchor"]), latest, data["spam"], data["has_drifted"])
+        anchor = Profile.from_json(data["anchor"])
+        return cls(anchor, latest, data["spam"], data["has_drifted"], data.get("is_spam_accepted", False))

@@ -40,8 +40,8 @@ class Outcome(NamedTuple):
 
 
 class Examiner:
-    def __init__(self, signatures: Signatures, classifier: PageClassifier) -> None:
-        self._signatures, self._classifier = signatures, classifier
+    def __init__(self, signatures: Signatures, classifier: PageClassifier, *, reads_dns: bool = True) -> None:
+        self._signatures, self._classifier, self._reads_dns = signatures, classifier, reads_dns
 
     def examine(self, snapshot: Snapshot, known: Reading | None = None) -> Outcome:
         """`known` saves a parse if it is the reading of this snapshot, or of its render."""
@@ -68,27 +68,36 @@ class Examiner:
         return notice if _notice_decides(notice, end) else end
 
     def _examine_end(self, snapshot: Snapshot, known: Reading | None) -> Outcome:
-        if routed := judge_sinkhole(snapshot, self._signatures) or judge_destination(snapshot, self._signatures):
+        response, reading, finding, keeper = snapshot.final, None, None, None
+        if response:
+            is_known = known is not None and (known.url, known.byte_count) == (response.url, len(response.body))
+            reading = known if is_known else read_snapshot(snapshot)
+            finding = self._classifier.classify(reading) if reading else self._classify_notice(snapshot.url, response)
+        if self._reads_dns:
+            if sinkhole := judge_sinkhole(snapshot, self._signatures, reading, finding):
+                return Outcome(sinkhole, snapshot, reading)
+            keeper = find_keeper(snapshot, self._signatures, reading, finding)
+        if routed := judge_destination(snapshot, self._signatures):
             if snapshot.failure and snapshot.failure.cause is Cause.PRIVATE_ADDRESS and routed.verdict in DEAD:
                 routed = judge_failure(snapshot.url, snapshot.failure)
             return Outcome(routed, snapshot)
-        keeper = find_keeper(snapshot, self._signatures)
-        response = snapshot.final
         if response is None and keeper and keeper.kind is Kind.FILTER:
             return Outcome(keeper.judgement("dns", _KEPT_BY), snapshot)
         if response is None:
             failure = snapshot.failure or Failure(Stage.HTTP, Cause.OTHER, snapshot.url)
             sold = failure.cause is not Cause.PRIVATE_ADDRESS and judge_ad_chain(snapshot)
             return Outcome(sold or judge_failure(snapshot.url, failure), snapshot)
-        is_known = known is not None and (known.url, known.byte_count) == (response.url, len(response.body))
-        reading = known if is_known else read_snapshot(snapshot)
-        judgement = self._judge_answer(snapshot, response, reading, keeper)
+        judgement = self._judge_answer(snapshot, response, reading, finding, keeper)
         return Outcome(_doubting_faults(snapshot, response, judgement), snapshot, reading)
 
     def _judge_answer(
-        self, snapshot: Snapshot, response: Response, reading: Reading | None, keeper: Finding | None
+        self,
+        snapshot: Snapshot,
+        response: Response,
+        reading: Reading | None,
+        finding: Finding | None,
+        keeper: Finding | None,
     ) -> Judgement:
-        finding = self._classifier.classify(reading) if reading else self._classify_notice(snapshot.url, response)
         is_thin = finding is None or finding.kind in _THIN
         if subject := self._signatures.header(response.headers):
             # Filters stamp the pages that they let through as well.

@@ -12,6 +12,7 @@ from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
+from probekeeper.verdicts.addresses import SINKHOLE_RULE, names_a_sinkhole
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.examination import Examiner, Outcome
 from probekeeper.verdicts.identity.comparison import recognise
@@ -22,13 +23,13 @@ from probekeeper.verdicts.paths import has_stray_slash
 from probekeeper.verdicts.public_signatures import decode_signatures
 from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.redirects import judge_rotation
-from probekeeper.verdicts.sameness import TopicTest, judge_identity
+from probekeeper.verdicts.sameness import MATCHING_RULES, TopicTest, accept_as_site, judge_identity
 from probekeeper.verdicts.signatures import DATA, Signatures, built_in_digest
 
 log = logging.getLogger(__name__)
 
 # Raise this whenever a change to the code can change a verdict.
-RULES_VERSION = 3
+RULES_VERSION = 4
 BUILT_IN_MODEL = DATA / "page-model.json"
 # Dead verdicts that a status or a route gives, whatever page came with it.
 _BLIND_TO_CONTENT = frozenset({"http.not_found", "http.gone", "redirect.home", "redirect.ads"})
@@ -66,6 +67,9 @@ class Judge:
         self._signatures = Signatures(decode_signatures(refreshed_signatures) if refreshed_signatures else None)
         page_model, model = (PageModel.from_bytes(model), model) if model else _built_in_model()
         self._examiner = Examiner(self._signatures, PageClassifier(self._signatures, page_model))
+        self._sceptic = Examiner(
+            self._signatures, PageClassifier(self._signatures, None, reads_markup=False), reads_dns=False
+        )
         self._shares_topic = shares_topic
         signatures = _digest(built_in_digest().encode() + (refreshed_signatures or b""))
         self.version = f"r{RULES_VERSION}-s{signatures}-m{_digest(model + SAMENESS_MODEL.read_bytes())}"
@@ -76,10 +80,17 @@ class Judge:
         baseline: Baseline | None = None,
         categories: Collection[str] = (),
         reading: Reading | None = None,
+        *,
+        is_accepted: bool = False,
     ) -> Assessment:
-        """Never raises: one hostile page must not stop a cycle."""
+        """Never raises: one hostile page must not stop a cycle.
+
+        A snapshot that a curator accepted starts a new baseline, if it shows a page with content.
+        """
         try:
-            assessment = self._identify(self._examiner.examine(snapshot, reading), baseline, categories)
+            if is_accepted:
+                baseline = self._accept(snapshot, reading) or baseline
+            assessment = self._judge_visit(snapshot, baseline, categories, reading)
             assessment = _look_again(snapshot, assessment, baseline)
             assessment = self._try_other_spellings(snapshot, assessment, baseline, categories)
             if assessment.judgement.verdict in DEAD and Probe.SECOND_VANTAGE in snapshot.probes:
@@ -93,9 +104,34 @@ class Judge:
         judgement = assessment.judgement
         return assessment._replace(judgement=replace(judgement, wants=judgement.wants.difference(snapshot.probes)))
 
+    def _accept(self, snapshot: Snapshot, reading: Reading | None) -> Baseline | None:
+        outcome = self._examiner.examine(snapshot, reading)
+        if not outcome.is_content and _may_rest_on_weak_signs(outcome):
+            outcome = self._sceptic.examine(snapshot, outcome.reading)
+        if not outcome.is_content or outcome.reading is None:
+            return None
+        started = accept_as_site(outcome.snapshot, outcome.reading)
+        # A login or consent page is not the site.
+        return started if self._identify(outcome, started, ()).judgement.verdict in ALIVE else None
+
+    def _judge_visit(
+        self, snapshot: Snapshot, baseline: Baseline | None, categories: Collection[str], reading: Reading | None = None
+    ) -> Assessment:
+        """DNS, markup and the page model cannot outweigh a page that matches its baseline."""
+        outcome = self._examiner.examine(snapshot, reading)
+        if baseline and outcome.reading and _may_rest_on_weak_signs(outcome):
+            plainly = self._sceptic.examine(snapshot, reading if snapshot.probes else outcome.reading)
+            if plainly.is_content and _may_be_overruled(outcome, plainly, baseline):
+                matched = self._identify(plainly, baseline, categories)
+                if matched.judgement.rule in MATCHING_RULES:
+                    evidence = {**matched.judgement.evidence, "overruled": outcome.judgement.rule}
+                    return matched._replace(judgement=replace(matched.judgement, evidence=evidence))
+        return self._identify(outcome, baseline, categories)
+
     def _identify(self, outcome: Outcome, baseline: Baseline | None, categories: Collection[str]) -> Assessment:
         if outcome.reading and baseline and outcome.judgement.rule in _BLIND_TO_CONTENT:
-            return _refuted_by_baseline(outcome, baseline) or Assessment(outcome.judgement, outcome.reading, baseline)
+            refuted = _refuted_by_baseline(outcome, baseline, categories)
+            return refuted or Assessment(outcome.judgement, outcome.reading, baseline)
         if not outcome.is_content or outcome.reading is None:
             return Assessment(outcome.judgement, outcome.reading, baseline)
         judgement, baseline = judge_identity(
@@ -116,7 +152,7 @@ class Judge:
         for kind in spellings:
             if (probe := snapshot.probes.get(kind)) is None:
                 continue
-            other = self._identify(self._examiner.examine(probe), baseline, categories)
+            other = self._judge_visit(probe, baseline, categories)
             found = other.judgement
             evidence = {**found.evidence, "listed_spelling": judgement.rule, "tried": probe.url}
             if found.verdict is Verdict.LIVE:
@@ -129,6 +165,7 @@ class Judge:
             speaks_instead = judgement.verdict is Verdict.UNKNOWN and has_new_owner
             if (
                 found.verdict in ALIVE
+                or Flag.SPAM in found.flags
                 or speaks_instead
                 or (judgement.verdict in DEAD and found.rule == "page.challenge")
             ):
@@ -139,7 +176,7 @@ class Judge:
         self, snapshot: Snapshot, ours: Assessment, baseline: Baseline | None, categories: Collection[str]
     ) -> Assessment:
         view = snapshot.probes[Probe.SECOND_VANTAGE]
-        theirs = self._identify(self._examiner.examine(view), baseline, categories).judgement
+        theirs = self._judge_visit(view, baseline, categories).judgement
         evidence = {**ours.judgement.evidence, "second_vantage": theirs.rule}
         if theirs.verdict in DEAD or (ours.judgement.rule.endswith(".no_such_name") and _proxy_found_no_host(view)):
             return ours._replace(judgement=replace(ours.judgement, evidence=evidence))
@@ -149,16 +186,35 @@ class Judge:
         return Assessment(doubted, ours.reading, baseline)
 
 
-def _refuted_by_baseline(outcome: Outcome, baseline: Baseline) -> Assessment | None:
+def _may_rest_on_weak_signs(outcome: Outcome) -> bool:
+    rule, evidence = outcome.judgement.rule, outcome.judgement.evidence
+    if outcome.reading is None or outcome.is_content:
+        return False
+    if rule == SINKHOLE_RULE:
+        return "address" in evidence and not names_a_sinkhole(outcome.snapshot, outcome.reading)
+    return rule.startswith(("dns.", "page.")) and Flag.UNSAFE not in outcome.judgement.flags
+
+
+def _may_be_overruled(doubted: Outcome, plainly: Outcome, baseline: Baseline) -> bool:
+    # A not-found page wears its site's menus, so being the same site is not enough.
+    if doubted.judgement.verdict is Verdict.GONE:
+        return plainly.reading is not None and recognise(plainly.reading.fingerprint, baseline) is not None
+    # A sinkhole's few words may have become the baseline before its address was known.
+    return not (doubted.judgement.rule == SINKHOLE_RULE and baseline.anchor.is_thin)
+
+
+def _refuted_by_baseline(outcome: Outcome, baseline: Baseline, categories: Collection[str]) -> Assessment | None:
     """A URL that still shows its own page is not dead."""
     judgement, snapshot, reading = outcome
     assert reading
     if judgement.rule == "redirect.ads":
-        moved, next_baseline = judge_identity(snapshot, reading, baseline)
+        moved, next_baseline = judge_identity(snapshot, reading, baseline, categories)
         return Assessment(moved, reading, next_baseline) if moved.rule == "identity.moved" else None
     if "signatures" in judgement.evidence or not recognise(reading.fingerprint, baseline):
         return None
     if judgement.rule == "redirect.home":
+        if Flag.SPAM in (identity := judge_identity(snapshot, reading, baseline, categories)[0]).flags:
+            return Assessment(identity, reading, baseline)
         reason = "The deep link redirects to the home page, which now shows what it showed."
         return Assessment(
             Judgement(Verdict.LIVE, "redirect.became_home", reason, judgement.evidence), reading, baseline

@@ -29,9 +29,9 @@ _HEADINGS = frozenset(
 Entries = Iterator[tuple[str, str | None]]
 
 
-def _network(text: str) -> str | None:
+def _network(text: str, may_be_shared: bool = False) -> str | None:
     network = ipaddress.ip_network(text.strip(), strict=False)
-    shared = map(ipaddress.ip_network, built_in_sections()["shared addresses"])
+    shared = map(ipaddress.ip_network, () if may_be_shared else built_in_sections()["shared addresses"])
     is_specific = network.prefixlen >= _SHORTEST_PREFIX[network.version]
     is_usable = is_specific and is_public_address(str(network[0])) and not any(map(network.overlaps, shared))
     return str(network) if is_usable else None
@@ -104,7 +104,8 @@ def _target(url: str) -> str | None:
 READERS: Mapping[str, Callable[[str], Entries]] = {
     "misp_name_servers": _misp_list("parked name_servers", _name),
     "misp_addresses": _misp_list("parked addresses", _network),
-    "misp_sinkholes": _misp_list("sinkhole addresses", _network),
+    # A shared address still counts where the page says that it is a sinkhole.
+    "misp_sinkholes": _misp_list("sinkhole addresses", lambda entry: _network(entry, may_be_shared=True)),
     "parking_services": _parking_services,
     "ooni_dns": _dns_fingerprints,
     "ooni_http": _http_fingerprints,

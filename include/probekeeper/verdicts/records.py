@@ -29,7 +29,7 @@ class Flag(StrEnum):
     # Leads to a private address or a sinkhole.
     UNSAFE = "unsafe"
     SEIZED = "seized"
-    # Plainly gambling, pharmacy or link spam, against its category, with no earlier capture to compare.
+    # Plainly gambling, pharmacy or link spam, against its category. Never set on a verdict that counts as alive.
     SPAM = "spam"
     # Each step was small, but the site is now far from its baseline.
     DRIFT = "drift"

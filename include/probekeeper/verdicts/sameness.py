@@ -16,7 +16,7 @@ from probekeeper.verdicts.identity.traits import Facet, traits_of
 from probekeeper.verdicts.records import ALIVE, Flag, Judgement, Verdict
 from probekeeper.verdicts.spam import contradicts, is_unexpected, spam_kind
 
-__all__ = ["TopicTest", "judge_identity"]
+__all__ = ["MATCHING_RULES", "TopicTest", "accept_as_site", "judge_identity"]
 
 
 def _rule(verdict: Verdict, name: str, reason: str, *flags: Flag) -> Judgement:
@@ -33,7 +33,7 @@ _IN_PLACE = {
     Likeness.THIN: _rule(Verdict.UNKNOWN, "thin", "The page has too little text to compare with earlier captures."),
     Likeness.DIFFERENT: _rule(Verdict.CHANGED, "changed", "The page is unlike the site that earlier captures show."),
 }
-_SPAM = _rule(Verdict.LIVE, "spam", "The page looks like spam, which its category does not suggest.", Flag.SPAM)
+_SPAM = _rule(Verdict.UNKNOWN, "spam", "The page looks like spam, which its category does not suggest.", Flag.SPAM)
 _GATES = {
     "login": _rule(Verdict.UNKNOWN, "login", "The address redirects to a login page."),
     "consent": _rule(Verdict.UNKNOWN, "consent", "The address redirects to a consent page."),
@@ -44,6 +44,15 @@ _MOVED_TO_ACCOUNT = _rule(Verdict.MOVED, "moved_to_account", "The address redire
 _STRANGER = _rule(Verdict.CHANGED, "stranger", "The address redirects to a site unlike its earlier captures.")
 _UNPROVEN = _rule(Verdict.UNKNOWN, "unproven_move", "The address redirects to a site that may or may not be the same.")
 _MATCHING = (Likeness.SAME, Likeness.DRIFTED)
+# The rules that say that the page is the site which its baseline shows.
+MATCHING_RULES = frozenset({_MOVED.rule, *(_IN_PLACE[likeness].rule for likeness in _MATCHING)})
+
+
+def accept_as_site(snapshot: Snapshot, reading: Reading) -> Baseline:
+    """The baseline that a page starts once a curator has accepted it."""
+    page = compare(traits_of(reading, host_of(snapshot.url)), None, built_in_model())
+    spam = spam_kind(reading)
+    return replace(page.baseline, spam=spam, is_spam_accepted=spam is not None)
 
 
 def judge_identity(
@@ -61,7 +70,9 @@ def judge_identity(
     has_left = bool(final_host) and site_of(final_host) != site_of(listed_host)
     spam = spam_kind(reading)
     # Spam that was first seen before the URL had a category is no measure of the real site.
-    trusted = None if baseline and contradicts(baseline.spam, categories) else baseline
+    trusted = (
+        None if baseline and not baseline.is_spam_accepted and contradicts(baseline.spam, categories) else baseline
+    )
     turned_to_spam = trusted is not None and trusted.spam is None and is_unexpected(spam, categories)
     comparison = recognise(reading.fingerprint, trusted) if trusted else None
     comparison = comparison or compare(traits_of(reading, listed_host), trusted, model, shares_topic, turned_to_spam)
@@ -76,17 +87,29 @@ def judge_identity(
     else:
         judgement = _IN_PLACE[comparison.likeness]
 
-    if judgement.verdict in ALIVE and contradicts(spam, categories):
-        judgement = _SPAM if judgement.verdict is Verdict.LIVE else replace(_UNPROVEN, flags=_SPAM.flags)
+    is_accepted = trusted is not None and trusted.is_spam_accepted and comparison.likeness in _MATCHING
+    if (contradicts(spam, categories) and not is_accepted) or (turned_to_spam and judgement.verdict is Verdict.CHANGED):
+        judgement = _as_spam(judgement)
     evidence = dict(comparison.evidence)
     if spam:
         evidence["spam"] = spam
     if has_left:
         evidence["redirected_to"] = final_host
-    if judgement.verdict in ALIVE and not (gate or turned_to_spam or Flag.SPAM in judgement.flags):
+    if judgement.verdict in ALIVE and not (gate or turned_to_spam):
         is_new = comparison.baseline.latest is None and comparison.baseline is not trusted
-        baseline = replace(comparison.baseline, spam=spam) if is_new else comparison.baseline
+        baseline = comparison.baseline
+        if is_new:
+            baseline = replace(baseline, spam=spam, is_spam_accepted=is_accepted and spam is not None)
     return replace(judgement, evidence=evidence), baseline
+
+
+def _as_spam(judgement: Judgement) -> Judgement:
+    """Spam shows neither life nor death. Only a comparison makes it `changed`, which waits for a curator."""
+    if judgement.verdict is Verdict.LIVE:
+        return _SPAM
+    if judgement.verdict is Verdict.MOVED:
+        judgement = _UNPROVEN
+    return replace(judgement, reason=f"{judgement.reason} It looks like spam.", flags=_SPAM.flags)
 
 
 def _judge_move(

@@ -113,6 +113,11 @@ class Signatures:
     def alias(self, name: str) -> str | None:
         return next((self._aliases[part] for part in _suffixes(name) if part in self._aliases), None)
 
+    def is_shared(self, address: str) -> bool:
+        """Whether the address is known to serve many ordinary sites."""
+        ip = ipaddress.ip_address(address)
+        return any(ip in ipaddress.ip_network(entry) for entry in built_in_sections()["shared addresses"])
+
     def target(self, url: str) -> str | None:
         for suffix in _suffixes(host_of(url)):
             for start, subject in self._targets.get(suffix, ()):
@@ -175,7 +180,7 @@ class Signatures:
 
     @cached_property
     def _marks(self) -> ahocorasick.Automaton:
-        roles = ("markup", "public_markup")
+        roles = ("markup", "shared_markup", "public_markup")
         return _automaton((entry, subject, role) for role in roles for entry, subject in self._entries(role))
 
 

@@ -4,6 +4,8 @@ import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sqlalchemy import select
+
 from probekeeper.capture.revisits import repeats
 from probekeeper.capture.snapshot import Probe, Snapshot
 from probekeeper.cycle.discovery.topics import load_topic_test
@@ -13,6 +15,7 @@ from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.change import compare, outline
 from probekeeper.reading.record import Reading
 from probekeeper.store.database import storable
+from probekeeper.store.schema.lists import decisions
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import ALIVE, Verdict
@@ -33,10 +36,25 @@ class Judging:
     def __init__(self, ws: Workspace, *, with_topics: bool = True) -> None:
         """Without topics, it opens no database."""
         self._judge = load_judge(ws, load_topic_test(ws) if with_topics else None)
+        self._ws = ws
 
     def assess(self, subject: Subject, snapshot: Snapshot, reading: Reading | None = None) -> Assessment:
-        stored = _standing_baseline(subject, snapshot)
-        return self._judge.assess(snapshot, Baseline.from_json(stored) if stored else None, subject.categories, reading)
+        baseline = Baseline.from_json(subject.memory.baseline) if subject.memory.baseline else None
+        is_accepted = False
+        if _reaches_new_start(subject, snapshot):
+            if self._is_start_a_curators(subject):
+                # Only the very capture that they saw. If it is lost or shows no page, the old baseline stands.
+                is_accepted = snapshot.captured_at == subject.baseline_from
+            else:
+                # A backfill says that what came before the listing was not the listed site.
+                baseline = None
+        return self._judge.assess(snapshot, baseline, subject.categories, reading, is_accepted=is_accepted)
+
+    def _is_start_a_curators(self, subject: Subject) -> bool:
+        standing = select(decisions.c.before).where(decisions.c.url == subject.url, decisions.c.undone_at.is_(None))
+        with self._ws.db.read() as connection:
+            edits = connection.scalars(standing).all()
+        return any("baseline_from" in url for before in edits if before for url in before.get("urls", ()))
 
     def conclude(self, subject: Subject, snapshot: Snapshot, assessment: Assessment) -> Judged:
         judgement, reading, baseline = assessment
@@ -112,9 +130,7 @@ def _baseline_times(memory: Memory, baseline: dict[str, Any], snapshot: Snapshot
     }
 
 
-def _standing_baseline(subject: Subject, snapshot: Snapshot) -> dict[str, Any] | None:
-    """None once the capture that a curator accepted is reached, so that it starts a new baseline."""
-    memory, accepted = subject.memory, subject.baseline_from
-    if accepted and memory.captured_at and memory.captured_at < accepted <= snapshot.captured_at:
-        return None
-    return memory.baseline
+def _reaches_new_start(subject: Subject, snapshot: Snapshot) -> bool:
+    """Whether this is the first capture at or after the moment from which the baseline is to start."""
+    last, start = subject.memory.captured_at, subject.baseline_from
+    return start is not None and start <= snapshot.captured_at and (last is None or last < start)

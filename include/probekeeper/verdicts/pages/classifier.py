@@ -1,10 +1,10 @@
-"""What kind of page is it? Signatures speak first; the model checks the weak matches and catches the unknown ones."""
+"""What kind of page is it? Signatures speak first; the model checks weak matches, and never decides alone."""
 
 from dataclasses import replace
 
 from probekeeper.reading.record import Reading
 from probekeeper.verdicts.kinds import Finding, Kind, verdict_of
-from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, Cues, Place, gather_cues
+from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place, gather_cues
 from probekeeper.verdicts.pages.features import features_of
 from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.pages.scores import Match, best_match
@@ -15,6 +15,7 @@ from probekeeper.verdicts.signatures import Signatures, find_phrases
 
 # The probability that the model needs to confirm signatures that fell short, and to decide on hints alone.
 _LIKELY, _SURE = 0.7, 0.9
+_ENOUGH_HINTS = 3
 _KINDS_OF_LABEL = {
     Verdict.GONE: (Kind.NOT_FOUND,),
     Verdict.PARKED: (Kind.PARKED,),
@@ -25,12 +26,12 @@ _KINDS_OF_LABEL = {
 
 
 class PageClassifier:
-    def __init__(self, signatures: Signatures, model: PageModel | None) -> None:
+    def __init__(self, signatures: Signatures, model: PageModel | None, *, reads_markup: bool = True) -> None:
         """Without a model, signatures alone decide."""
-        self._signatures, self._model = signatures, model
+        self._signatures, self._model, self._reads_markup = signatures, model, reads_markup
 
     def classify(self, reading: Reading) -> Finding:
-        cues = gather_cues(reading, self._signatures)
+        cues = gather_cues(reading, self._signatures, self._reads_markup)
         finding = self._classify(cues)
         if verdict_of(finding.kind) in DEAD and is_kept_hidden(cues, finding.kind):
             return find_shell(cues) or Finding(Kind.CONTENT, {"hidden": str(finding.kind)})
@@ -80,13 +81,17 @@ def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Findi
     label = max(odds, key=odds.__getitem__)
     if label is Verdict.LIVE or cues.discusses or cues.has_own_subject:
         return None
+    # Whatever a model has learnt, it cannot call a page dead that leads to the site's other pages or has much to say.
+    if label in DEAD and (cues.has_own_pages or cues.prose >= SOME_PROSE):
+        return None
     is_near_miss = match is not None and match.margin >= -2 and verdict_of(match.finding.kind) is label
     if match and is_near_miss and odds[label] >= (_LIKELY if label in DEAD else 0.5):
         return match.finding
     hinted = next((kind for kind in _KINDS_OF_LABEL[label] if kind in cues.found), None)
     if hinted is None or cues.size > SMALL or (hinted is Kind.PARKED and not _speaks_of_a_domain(cues)):
         return None
-    if odds[label] >= (_SURE if label in DEAD else _LIKELY):
+    is_supported = label not in DEAD or len(cues.found[hinted].get(Place.HINT, ())) >= _ENOUGH_HINTS
+    if is_supported and odds[label] >= (_SURE if label in DEAD else _LIKELY):
         return Finding(hinted, {"text_size": cues.size})
     return (find_shell(cues) or Finding(Kind.DOUBTFUL)) if is_live < 1 - _SURE else None
 

@@ -34,6 +34,7 @@ _SENTENCE = re.compile("[.,。，、،।။።\u0e01-\u0e5b]")
 _DOMAIN = re.compile(r"(?:www\.)?((?:[a-z0-9-]{1,63}\.){1,3}[a-z]{2,12})\b")
 _QUOTED = re.compile(r"[\"“„«「]([^\"“”„«»「」\n]{3,80})[\"”“»」]")
 _NOT_FOUND_ADDRESS = re.compile(r"/(?:error[-_/]?)?(?:404|(?:page-?)?not-?found)(?:\.[a-z]{3,4})?/?$", re.I)
+APP_ROOT = re.compile(r"<(?:div|main)[^>]{0,100}\bid=[\"']?(?:root|app|__next|__nuxt)\b[^>]{0,100}>\s*</|<app-root")
 _WORD_CLASSES = frozenset({"page", "site", "domain", "filler", "ignore", "discussion", "host", "mishap"})
 
 
@@ -53,6 +54,9 @@ class Place(StrEnum):
     # In the scripts or attributes of a page that shows next to nothing.
     SOURCE = "source"
     SOURCE_HINT = "source_hint"
+
+
+_SHOWN = frozenset({Place.TITLE, Place.HEADING, Place.IN_TITLE, Place.OPENING, Place.TEXT, Place.LANDER})
 
 
 @dataclass
@@ -85,8 +89,16 @@ class Cues:
     def is_untitled(self) -> bool:
         return self.plain_title.strip() in ("", HOST)
 
+    @property
+    def has_own_pages(self) -> bool:
+        return self.own_links >= SOME_LINKS and not self.is_untitled
 
-def gather_cues(reading: Reading, signatures: Signatures) -> Cues:
+    def has_words_of(self, kind: str) -> bool:
+        """Whether what the page shows has a phrase of this kind, and not only hints."""
+        return not _SHOWN.isdisjoint(self.found.get(kind, ()))
+
+
+def gather_cues(reading: Reading, signatures: Signatures, reads_markup: bool = True) -> Cues:
     text = reading.text
     cues = Cues(reading, size_of(text) if len(text) <= MAX_SEARCHED_SIZE else len(text))
     site = site_of(host_of(reading.url))
@@ -110,7 +122,12 @@ def gather_cues(reading: Reading, signatures: Signatures) -> Cues:
     cues.discusses |= cues.prose >= SOME_PROSE and "article:published_time" in reading.meta
     if cues.size <= MAX_SEARCHED_SIZE:
         _search_text(cues, names)
-        _search_markup(cues, signatures, site, names)
+        html = reading.html
+        cues.markup = (
+            html if len(html) <= _MARKUP_HEAD + _MARKUP_TAIL else html[:_MARKUP_HEAD] + html[-_MARKUP_TAIL:]
+        ).lower()
+        if reads_markup:
+            _search_markup(cues, signatures, site, names)
         if cues.found.get("not_found", {}).keys() & {Place.OPENING, Place.TEXT} and cues.prose < SOME_PROSE:
             cues.lost_message = _find_lost_message(reading, lines)
     if cues.size < NEARLY_EMPTY // 4 and cues.own_links <= 1:
@@ -283,27 +300,33 @@ def _find_lost_message(reading: Reading, lines: list[str]) -> str:
 
 
 def _search_markup(cues: Cues, signatures: Signatures, site: str, names: list[str]) -> None:
-    reading, html = cues.reading, cues.reading.html
-    if len(html) > _MARKUP_HEAD + _MARKUP_TAIL:
-        html = html[:_MARKUP_HEAD] + html[-_MARKUP_TAIL:]
-    cues.markup = html.lower()
+    reading = cues.reading
     marks = signatures.find_marks(cues.markup)
     is_known_harmless = any(mark.subject == "harmless" for mark in marks)
-    for mark in {mark.key: mark for mark in sorted(marks, key=lambda mark: mark.role == "markup")}.values():
+    carried: dict[str, list[Hit]] = defaultdict(list)
+    for mark in {mark.key: mark for mark in sorted(marks, key=lambda mark: mark.role != "public_markup")}.values():
         if mark.role == "public_markup":
             if mark.subject == "filter" and not is_known_harmless:
                 is_notice = cues.size <= SMALL and cues.own_links <= 1 and not cues.has_own_subject
+                # These lists are not ours, and ordinary pages may hold an entry somewhere in their source.
+                is_notice &= mark.key in f"{reading.title} {reading.text}".lower() or not _is_named_app(cues)
                 cues.found["filter"][Place.HEADING if is_notice else Place.TEXT].add(mark.key)
             continue
         # Anyone may name a parking service or link to it; only a link that offers this very domain counts.
         links = [href for href, _ in reading.anchors if mark.key in href.lower()]
         is_only_linked = len(links) >= cues.markup.count(mark.key) and not any(site in href.lower() for href in links)
         is_mentioned = is_only_linked or mark.key in reading.text.lower() or mark.key.strip("./") in site
-        cues.found[mark.subject][Place.HINT if is_mentioned else Place.MARKUP].add(mark.key)
+        if is_mentioned:
+            cues.found[mark.subject][Place.HINT].add(mark.key)
+        else:
+            carried[mark.subject].append(mark)
+    for subject, its_marks in carried.items():
+        if _is_supported(cues, subject, its_marks):
+            cues.found[subject][Place.MARKUP].update(mark.key for mark in its_marks)
     for address in (*reading.document.values("link[rel=canonical]", "href")[:1], reading.meta.get("og:url", "")):
         if _NOT_FOUND_ADDRESS.search(address):
             cues.found["not_found"][Place.MARKUP].add("canonical address")
-    if cues.size < NEARLY_EMPTY and len(cues.markup) < _MARKUP_HEAD // 2:
+    if cues.size < NEARLY_EMPTY and len(cues.markup) < _MARKUP_HEAD // 2 and not _is_named_app(cues):
         for hit in find_phrases(plain(cues.markup, names)):
             if (
                 hit.subject in ("parked", "filter", "challenge")
@@ -311,6 +334,26 @@ def _search_markup(cues: Cues, signatures: Signatures, site: str, names: list[st
                 and hit.key not in cues.plain_text
             ):
                 cues.found[hit.subject][Place.SOURCE_HINT if hit.role else Place.SOURCE].add(hit.key)
+
+
+def _is_named_app(cues: Cues) -> bool:
+    """A site that scripts will draw: its source holds all kinds of messages that it may never show."""
+    return not cues.is_untitled and APP_ROOT.search(cues.markup) is not None
+
+
+def _is_supported(cues: Cues, subject: str, marks: list[Hit]) -> bool:
+    """Whether marks count. Beside the page's words they do; alone, it depends on who else uses them."""
+    if cues.has_words_of(subject) or (subject == "challenge" and cues.has_words_of("denied")):
+        return True
+    is_bare = cues.size < NEARLY_EMPTY and not cues.has_own_pages
+    if all(mark.role == "shared_markup" for mark in marks):
+        is_blank = is_bare and cues.is_untitled and not APP_ROOT.search(cues.markup)
+        # A challenge retires nothing, and its page is often one script.
+        return is_blank and (subject == "challenge" or len(marks) > 1)
+    if subject in ("challenge", "filter", "not_found"):
+        return True
+    has_no_name = cues.is_untitled or (HOST in cues.plain_title and Place.HINT in cues.found.get(subject, ()))
+    return is_bare or (has_no_name and cues.prose < SOME_PROSE and cues.size <= SMALL)
 
 
 def _search_pictures(cues: Cues) -> None:

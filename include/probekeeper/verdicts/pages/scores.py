@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from probekeeper.verdicts.kinds import Finding, Kind, verdict_of
-from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_LINKS, SOME_PROSE, Cues, Place
+from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place
 from probekeeper.verdicts.pages.phrases import HOST
 from probekeeper.verdicts.records import DEAD
 
@@ -88,7 +88,7 @@ def _score(kind: Kind, found: Mapping[Place, set[str]]) -> int:
 def _needed(kind: Kind, cues: Cues) -> int:
     # In "Page not found | Why Web Design", the words of a discussion are only the site's name.
     is_titled = Place.TITLE in cues.found[kind]
-    has_room = cues.prose >= ARTICLE_PROSE if is_titled else cues.prose or cues.size > 200 or _has_own_pages(cues)
+    has_room = cues.prose >= ARTICLE_PROSE if is_titled else cues.prose or cues.size > 200 or cues.has_own_pages
     if cues.discusses and has_room and Place.MARKUP not in cues.found[kind]:
         # The stock pages of filters and firewalls explain themselves too, but link to nothing of the site's.
         return 7 if cues.own_links <= 1 and verdict_of(kind) not in DEAD else _NEVER
@@ -114,7 +114,7 @@ def _needed(kind: Kind, cues: Cues) -> int:
         return {Kind.PARKED: 6, Kind.DEFAULT: 9, Kind.FILTER: 9}.get(kind, _NEVER) if is_declared else _NEVER
     if cues.size <= 500 and cues.own_links <= 8:
         # A stand-in leads to no pages of the site's, so on one that does a loose word or two is not enough.
-        if verdict_of(kind) in DEAD and kind not in cues.worded and _has_own_pages(cues):
+        if verdict_of(kind) in DEAD and kind not in cues.worded and cues.has_own_pages:
             return 4
         return 2 + cues.has_own_subject * (2 if kind is Kind.FILTER else verdict_of(kind) in DEAD)
     if cues.size <= SMALL and cues.own_links <= 20:
@@ -123,10 +123,6 @@ def _needed(kind: Kind, cues: Cues) -> int:
         return 4 if cues.own_links <= 5 else 5 if kind is Kind.PARKED else 6
     # Bot managers put their scripts into real pages too.
     return 4 if cues.own_links <= 5 and Place.MARKUP not in cues.found[kind] else 7
-
-
-def _has_own_pages(cues: Cues) -> bool:
-    return cues.own_links >= SOME_LINKS and not cues.is_untitled
 
 
 def _has_filter_phrase(cues: Cues) -> bool:

@@ -4,14 +4,13 @@ import re
 
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.kinds import Finding, Kind
-from probekeeper.verdicts.pages.cues import NEARLY_EMPTY, Cues, Place
+from probekeeper.verdicts.pages.cues import APP_ROOT, NEARLY_EMPTY, Cues, Place
 from probekeeper.verdicts.pages.phrases import plain, size_of
 from probekeeper.verdicts.signatures import Signatures
 
 _SCRIPT_REDIRECT = re.compile(r"\blocation(?:\.href)?\s{0,5}=(?!=)|\blocation\.(?:replace|assign)\s{0,5}\(")
 _DESTINATION = re.compile(r"\s{0,5}[\"'](https?://[^\"'\s]{4,500})")
 _SCRIPT = re.compile(r"<script\b(?![^>]{0,200}ld\+json)[^>]{0,500}>([^<]{0,2000})")
-_APP_ROOT = re.compile(r"<(?:div|main)[^>]{0,100}\bid=[\"']?(?:root|app|__next|__nuxt)\b[^>]{0,100}>\s*</|<app-root")
 _HOSTING_LEFTOVER = re.compile(
     r"cgi-bin|\.well-known|error_log|php\.ini|favicon\.|\.ftpquota|robots\.txt|[45]0\d\.s?html"
 )
@@ -90,7 +89,7 @@ def find_shell(cues: Cues) -> Finding | None:
         if links <= 2 and any(_SCRIPT_REDIRECT.search(script) for script in _SCRIPT.findall(cues.markup)):
             return Finding(Kind.FORWARDING, evidence)
         asks = cues.found.get(Kind.SCRIPT_ONLY, {}).keys() - {Place.HINT}
-        is_app = cues.size < NEARLY_EMPTY and _APP_ROOT.search(cues.markup)
+        is_app = cues.size < NEARLY_EMPTY and APP_ROOT.search(cues.markup)
         if asks or is_app or (cues.size < _NO_TEXT and links <= 2):
             return Finding(Kind.SCRIPT_ONLY, evidence)
     if cues.size < NEARLY_EMPTY and "refresh" in reading.meta and "url" in reading.meta["refresh"].lower():
