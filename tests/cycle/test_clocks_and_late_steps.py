@@ -98,6 +98,7 @@ def test_a_cycle_whose_list_cannot_be_read_publishes_the_rest_and_then_fails(sce
     assert (scene.published("xa"), scene.published("xb")) == (URLS[1:], URLS[:2])
 
 
+@pytest.mark.judge_crashes
 def test_a_cycle_in_which_the_judge_crashes_fails(scene, web, monkeypatch):
     monkeypatch.setattr(Examiner, "examine", lambda *_: 1 / 0)
     with pytest.raises(ProbekeeperError, match="judge crashed on 6 of 6"):

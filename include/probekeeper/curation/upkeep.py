@@ -120,7 +120,8 @@ def _questions(row: Listed, unreachable_days: float) -> Iterator[Draft]:
     if says_kept_on_purpose(row.notes):
         reason, at_risk = "Its notes say that it is kept on purpose.", row.status in (Status.FAILING, Status.DEAD)
         yield row.draft(Action.PIN, reason, evidence={"list_notes": row.notes}, score=float(at_risk))
-    if Flag.SPAM in row.flags:
+    # Once it is dead, its retirement is the question.
+    if Flag.SPAM in row.flags and row.status is not Status.DEAD:
         reason = f"It may have been taken over. {row.reason}"
         yield row.draft(Action.RETIRE, reason, grounds="spam", concern=Concern.SPAM, score=0.7)
     elif row.case and row.status is Status.UNREACHABLE:

@@ -8,7 +8,7 @@ class CaptureSettings(Section):
 
     resolvers: Many[str] = Field((), description="DNS servers, as `ADDRESS` or `ADDRESS:PORT`. Default: the system's.")
     second_resolvers: Many[str] = Field(
-        ("9.9.9.10", "1.1.1.1"), description="Unfiltered DNS servers that must confirm that a name does not exist."
+        ("9.9.9.10", "1.1.1.1"), description="Unfiltered DNS servers that must confirm that a name is gone, or private."
     )
     allow_private: bool = Field(False, description="Fetch from private, loopback and link-local addresses too.")
     concurrency: int = Field(200, ge=1, description="Fetches under way at once in each worker, stalled ones aside.")
