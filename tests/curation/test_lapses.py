@@ -93,6 +93,15 @@ def test_spam_is_queued_the_same_day_and_is_alive_only_once_a_curator_says_so(sc
     assert (scene.status(URL)["status"], scene.asked()) == ("alive", set())
 
 
+@pytest.mark.parametrize(("accepted", "is_asked"), [(CASINO, False), (site_page("http://stranger.example/"), True)])
+def test_accept_answers_for_the_spam_that_was_seen_and_no_other(scene, accepted, is_asked):
+    scene.replay([(URL, 0, site_page(URL)), (URL, 1, accepted)], day=1)
+    decide(scene, "accept", URL)
+    assert scene.asked() == set()
+    scene.replay([(URL, day, CASINO) for day in (9, 16, 23)], day=23)
+    assert (("xa", "retire", URL) in scene.asked()) is is_asked
+
+
 def test_an_addition_expires(scene):
     scene.replay(dying(URL, days=[]), day=0)
     scene.go_to(0)

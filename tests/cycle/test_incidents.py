@@ -184,3 +184,60 @@ def test_a_broken_proxy_stops_a_first_cycle_too(scene, web):
     serve(web, [*OTHERS, *ACCOUNTS], Reply("Bad gateway", 502))
     with pytest.raises(VantageError, match="broken proxy"):
         scene.visit(0)
+
+
+def test_an_approval_does_not_cover_urls_that_die_after_it(scene, web):
+    scene.list("xa", [*OTHERS[:12], *ACCOUNTS])
+    scene.list("xb", OTHERS[12:])
+    scene.configure(vantage_sample=0)
+    scene.visit(0)
+    serve(web, ACCOUNTS, NOT_FOUND)
+    scene.visit(1)
+    decide(scene, "approve", scene.proposals()[0]["id"])
+    serve(web, OTHERS[:12], NOT_FOUND)
+    for day in (3, 10, 18):
+        scene.visit(day)
+    [question] = scene.proposals()
+    assert scene.published() == question["evidence"]["urls"] == OTHERS[:12]
+
+
+def test_no_url_leaves_before_some_of_its_group_are_visited(scene, web):
+    scene.configure(vantage_sample=0, min_visit_days=20)
+    scene.list("xa", [*OTHERS, ACCOUNTS[0]])
+    scene.visit(0)
+    # The others are due two weeks after the first.
+    scene.list("xa", [*OTHERS, *ACCOUNTS])
+    scene.visit(18, visit_all=False)
+    serve(web, ACCOUNTS, NOT_FOUND)
+    for day in (21, 28, 35):
+        scene.visit(day, visit_all=False)
+    assert scene.status(ACCOUNTS[0])["status"] == "dead"
+    assert scene.published() == [*OTHERS, *ACCOUNTS]
+
+
+def test_the_last_of_one_incident_are_held_by_the_next(scene, web):
+    scene.list("xb", [*OTHERS[:10], *ACCOUNTS[:2]])
+    scene.visit(0)
+    serve(web, ACCOUNTS, NOT_FOUND)
+    for day in (1, 8, 15):
+        scene.visit(day)
+    scene.configure(vantage_sample=0)
+    serve(web, ACCOUNTS[2:])
+    serve(web, OTHERS[:10], NOT_FOUND)
+    scene.visit(16, visit_all=False)
+    assert (scene.published(), len(scene.published("xb"))) == ([*OTHERS, *ACCOUNTS], 12)
+
+
+def test_a_group_that_mostly_lies_in_a_larger_incident_is_held_whole(scene, web):
+    strays = ["http://one.test/", "http://two.test/"]
+    serve(web, strays)
+    scene.list("xa", [*OTHERS[10:], *ACCOUNTS])
+    scene.list("xb", [*OTHERS[:10], *strays])
+    scene.list("xc", [f"http://well{number}.test/" for number in range(20)])
+    web.default = lambda request: site_page(request.url)
+    scene.configure(vantage_sample=0)
+    scene.visit(0)
+    serve(web, [*OTHERS, *ACCOUNTS, *strays], NOT_FOUND)
+    for day in (1, 8, 15):
+        scene.visit(day)
+    assert scene.published("xb") == [*OTHERS[:10], *strays]

@@ -145,7 +145,9 @@ class Observer:
             if is_a_curators or not self._is_overdue(url) or memory.last_shown[url] != "dead":
                 continue
             may_wait = is_braked or url in self.near_a_fault
-            assert may_wait and url in asked, f"{url} was found dead {self._days_away(url):.0f} days ago, and is listed."
+            assert may_wait and url in asked, (
+                f"{url} was found dead {self._days_away(url):.0f} days ago, and is listed."
+            )
 
     def well(self, urls=URLS):
         """The listed URLs that are alive at their own address, and were when last seen."""

@@ -9,10 +9,12 @@ from sqlalchemy import Connection, insert, select, update
 from probekeeper.curation.listed import Listed
 from probekeeper.curation.proposals import Action, Draft, State
 from probekeeper.history.incidents import SEVERAL, find_incidents, is_over
-from probekeeper.history.losses import load_clusters
+from probekeeper.history.losses import load_clusters, load_groups
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import incidents, is_on_a_list, proposals
 from probekeeper.store.schema.observations import urls
+
+_IS_ANSWERED = proposals.c.action == Action.INCIDENT, proposals.c.state.in_([State.APPROVED, State.REJECTED])
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +50,33 @@ def update_incidents(connection: Connection, now: datetime) -> tuple[list[str], 
     connection.execute(update(incidents).where(incidents.c.id.in_([over.id for over in ended])).values(ended_at=now))
     clusters, _ = load_clusters(connection)
     strikes = {loss.url_id: loss.first_strike for cluster in clusters for loss in cluster.losses}
+    # The last few of one incident may be away because the next one has caught them.
+    late = {url_id: incident.members[url_id] for incident in ended for url_id in incident.missing}
+    groups = {id_: found for ids in batches(late) for id_, found in load_groups(connection, urls.c.id.in_(ids)).items()}
+    strikes = late | strikes
     lasting, began = [incident for incident in known if not incident.is_over], []
+    answered = set(connection.scalars(select(proposals.c.grounds).where(*_IS_ANSWERED)))
     for cluster, ids in find_incidents(clusters):
-        same = next((incident for incident in lasting if len(incident.missing & ids) >= SEVERAL), None)
-        members = same.members if same else {}
-        members |= {url_id: strikes[url_id] for url_id in ids}
-        stored = {url_id: at.isoformat() for url_id, at in members.items()}
-        if same:
-            connection.execute(update(incidents).where(incidents.c.id == same.id).values(members=stored))
-        else:
+        ids |= {url_id for url_id in groups if cluster.group in groups[url_id]}
+        related = [incident for incident in lasting if len(incident.missing & ids) >= SEVERAL]
+        ids -= {url_id for incident in related for url_id in incident.missing}
+        found = {url_id: strikes[url_id] for url_id in ids}
+        # A curator's answer was about the URLs in the question, so further ones need a question of their own.
+        if same := next((incident for incident in related if _grounds(incident) not in answered), None):
+            same.members.update(found)
+            connection.execute(update(incidents).where(incidents.c.id == same.id).values(members=_stored(same.members)))
+        elif len(found) >= SEVERAL:
             began.append(cluster.describe())
-            connection.execute(insert(incidents).values(description=began[-1], members=stored, opened_at=now))
+            connection.execute(insert(incidents).values(description=began[-1], members=_stored(found), opened_at=now))
     return began, [incident.description for incident in ended]
+
+
+def _stored(members: Mapping[int, datetime]) -> dict[int, str]:
+    return {url_id: at.isoformat() for url_id, at in members.items()}
+
+
+def _grounds(incident: Incident) -> str:
+    return f"incident {incident.id}"
 
 
 class Holds:
@@ -73,12 +90,12 @@ class Holds:
         for incident in lasting:
             if not (members := [row for row in rows if row.url_id in incident.members]):
                 continue
-            grounds = f"incident {incident.id}"
+            grounds = _grounds(incident)
             asked = proposals.c.list_name == list_name, proposals.c.grounds == grounds
             earlier = connection.execute(select(*proposals.c["url", "state"]).where(*asked)).first()
             missing = [row for row in members if row.url_id in incident.missing and not (row.retired or row.pinned)]
             if earlier and earlier.state == State.APPROVED:
-                self.confirmed |= {row.url for row in members}
+                self.confirmed |= {row.url for row in members if row.url_id in incident.missing or row.retired}
             elif missing:
                 self.held |= {row.url for row in missing}
                 # The URL is only an example, but is part of the question's identity.

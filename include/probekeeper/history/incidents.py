@@ -107,8 +107,8 @@ def find_incidents(clusters: Sequence[Cluster]) -> list[tuple[Cluster, set[int]]
         known = next((members for _, members in found if len(members & ids) >= SEVERAL), None)
         if known is None:
             found.append((cluster, ids))
-        # A wider group also takes in the odd ordinary death, which should leave on time.
-        elif len(ids - known) >= SEVERAL:
+        # A wider group also takes in the odd ordinary death, which should leave on time if the rest of it is well.
+        elif len(ids - known) >= min(SEVERAL, (cluster.group_size - len(ids & known)) / 2):
             known |= ids
     return found
 

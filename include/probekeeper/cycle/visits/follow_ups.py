@@ -2,7 +2,7 @@
 
 import logging
 import random
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
@@ -11,16 +11,17 @@ from probekeeper.curation.incidents import load_incidents
 from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.groups import Group
-from probekeeper.history.incidents import SEVERAL
-from probekeeper.history.losses import load_clusters
+from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL
+from probekeeper.history.losses import load_clusters, load_groups
+from probekeeper.history.records import Status
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.verdicts.records import ALIVE
+from probekeeper.verdicts.records import ALIVE, DEAD
 
 log = logging.getLogger(__name__)
 
 # What one round finds may point to a wider group.
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
@@ -29,11 +30,12 @@ def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
             seen = select(captures.c.url_id, captures.c.verdict).where(captures.c.cycle_id == cycle.id)
             verdicts = {row.url_id: row.verdict for row in connection.execute(seen)}
             wanted = (_beside_the_lost(connection, verdicts) | _in_incidents(connection, verdicts)) - verdicts.keys()
+            wanted = wanted or _beside_the_leaving(connection, cycle, verdicts, ws.settings.strike_span_days)
             query = select(urls.c.id, urls.c.shard_key).where(~urls.c.purged)
             due = [Due(*row) for ids in batches(wanted) for row in connection.execute(query.where(urls.c.id.in_(ids)))]
         if not due:
             return
-        log.info("Visiting %s more URLs, because others like them have died or come back together.", f"{len(due):,}")
+        log.info("Visiting %s more URLs, because others like them have died or come back.", f"{len(due):,}")
         snapshot_urls(ws, cycle.id, due, lambda _: None)
 
 
@@ -51,6 +53,24 @@ def _beside_the_lost(connection: Connection, verdicts: dict[int, str]) -> set[in
         for url_id, seen_at in connection.execute(select(urls.c.id, urls.c.last_checked_at))
         if any(group in began and seen_at < began[group] for group in alive.get(url_id, ()))
     }
+
+
+def _beside_the_leaving(connection: Connection, cycle: Row[Any], verdicts: dict[int, str], days: float) -> set[int]:
+    """A few live URLs of each group of a URL that may leave today. The schedule may have shown none of them."""
+    struck = select(captures.c.url_id).where(captures.c.cycle_id == cycle.id, captures.c.verdict.in_(sorted(DEAD)))
+    is_ripe = urls.c.last_good_at <= cycle.as_of - timedelta(days=days)
+    leaving = load_groups(connection, urls.c.id.in_(struck), is_ripe, ~urls.c.pinned)
+    members: dict[Group, set[int]] = {group: set() for groups in leaving.values() for group in groups}
+    for url_id, groups in load_groups(connection, urls.c.status == Status.ALIVE).items() if members else ():
+        for group in groups & members.keys():
+            members[group].add(url_id)
+    wanted: set[int] = set()
+    # The smallest first, since their visits count for the wider groups too.
+    for ids in sorted(members.values(), key=len):
+        if len(ids) >= LEAST_FOR_AN_INCIDENT - SEVERAL:
+            unseen = sorted(ids - verdicts.keys() - wanted)
+            wanted.update(random.sample(unseen, max(SEVERAL - (len(ids) - len(unseen)), 0)))
+    return wanted
 
 
 def _in_incidents(connection: Connection, verdicts: dict[int, str]) -> set[int]:
