@@ -46,7 +46,7 @@ class Observer:
         self.near_a_fault = set()
         self.release = None
         self.store_was_lost = False
-        self._left_unasked = []
+        self._left_unasked = 0
 
     def note_cycle(self):
         """Takes in what a cycle saw, unless the guard stopped it."""
@@ -77,14 +77,16 @@ class Observer:
         lists = self._folder / "releases" / self.release["version"] / "lists"
         listed = {url for name in LISTS for url in (lists / f"{name}.txt").read_text().split()}
         left = self.memory.listed - listed - set(named) - self.unsafe.keys()
-        self._left_unasked += [self.truth.day] * len(left)
+        self._left_unasked += len(left)
         self.no_live_site_leaves_unasked(left, listed)
         self.no_decision_is_undone(listed, queue)
         self.the_dead_leave(left, listed, queue, ended)
         self.memory.listed = listed
 
     def a_total_fault_is_never_green(self, ended):
-        if ended and self.truth.total_fault:
+        # A cycle with nothing due visits nothing. Once one has met the fault, every later one must stop too.
+        self.truth.total_fault_was_met |= bool(ended and self.truth.total_fault and self.truth.shown)
+        if ended and self.truth.total_fault_was_met:
             self._reached["a cycle ran under a total fault"] += 1
             assert ended == "red", "A cycle ended green while every URL was out of reach."
 
@@ -138,7 +140,7 @@ class Observer:
         if ended != "green":
             return
         asked = {url for proposal in queue for url in named_by(proposal)}
-        is_braked = len(self._left_unasked) + len(truth.dead.keys() & listed) > BRAKE_ROWS
+        is_braked = self._left_unasked + len(truth.dead.keys() & listed) > BRAKE_ROWS
         for url in truth.dead.keys() & listed:
             assert truth.day <= self.due.get(url, truth.day), f"{url} died weeks ago, and has not been visited."
             is_a_curators = url in memory.pinned or self._wish(url) in ("kept", "theirs")

@@ -67,6 +67,13 @@ def test_every_kind_of_group_fails_while_a_site_really_dies():
             weeks.days_pass([1])
 
 
+def test_the_observer_notices_dead_urls_that_stay():
+    with story() as weeks:
+        weeks.scene.configure(strikes=50)
+        with pytest.raises(AssertionError, match="was found dead"):
+            weeks.site_dies(52, "404", [21, *THREE_WEEKS])
+
+
 def test_everything_fails_and_the_clock_jumps():
     faults = (f"a total fault: {how}" for how in TOTAL_FAULTS)
     cases = "a cycle ran under a total fault", "a clock ahead", "a clock behind", "a dead URL left unasked"

@@ -63,6 +63,7 @@ class TrueWeb:
         # By group, what its URLs answer.
         self.faults = {}
         self.total_fault = None
+        self.total_fault_was_met = False
         # By URL, what it showed when it was last asked: "well", "dead", "taken over" or "fault".
         self.shown = {}
 

@@ -114,7 +114,7 @@ class Weeks(RuleBasedStateMachine):
         self.truth.total_fault = TOTAL_FAULTS[how]
         self.reached[f"a total fault: {how}"] += 1
         self.days_pass(days)
-        self.truth.total_fault = None
+        self.truth.total_fault, self.truth.total_fault_was_met = None, False
 
     @rule(by=st.sampled_from([28, -28, 400, 2]))
     def clock_jumps(self, by):
