@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.listed import Listed, load_listed
-from probekeeper.curation.proposals import Action, State
+from probekeeper.curation.proposals import Action
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.history.records import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import decisions, entries, is_listed
+from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag, Verdict
@@ -72,17 +72,6 @@ class CurrentLists:
         seen = self._latest_evidence(url)
         is_a_site = seen and (seen.verdict in {*ALIVE, Verdict.CHANGED} or Flag.SPAM in seen.flags.split())
         return seen if is_a_site else None
-
-    def is_accepted_as_spam(self, url: str) -> bool:
-        """Whether a curator accepted the site while it looked like spam, and it is still that site."""
-        standing = decisions.c.outcome == State.APPROVED, decisions.c.undone_at.is_(None)
-        accepted = select(decisions.c.id).where(decisions.c.url == url, decisions.c.action == Action.ACCEPT, *standing)
-        baseline = (captures.c.url_id == urls.c.id) & (captures.c.captured_at == urls.c.baseline_from)
-        query = (
-            select(captures.c.id).join(urls, baseline).where(urls.c.url == url, captures.c.flags.contains(Flag.SPAM))
-        )
-        seen = self._latest_evidence(url)
-        return bool(seen and seen.verdict in ALIVE and self.connection.scalar(query.where(accepted.exists())))
 
     def _latest_evidence(self, url: str) -> Row[Any] | None:
         query = select(*urls.c["id", "baseline_from"], *captures.c["captured_at", "verdict", "flags", "reason"])

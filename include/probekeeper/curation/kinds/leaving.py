@@ -26,8 +26,6 @@ class Retire(Kind):
         if row is None or cannot_leave(row):
             return cannot_leave(row)
         if proposal.concern == Concern.SPAM:
-            if lists.is_accepted_as_spam(row.url):
-                return "A curator has accepted the page."
             return None if Flag.SPAM in row.flags else "The page is no longer spam."
         if proposal.since and not (row.case and row.case.grounds == proposal.grounds):
             return f"The URL is {row.status} now."
