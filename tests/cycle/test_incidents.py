@@ -172,9 +172,9 @@ def half_broken(request):
 def test_a_fault_on_everything_stops_every_cycle_while_it_lasts(scene, web, fault):
     scene.visit(0)
     serve(web, [*OTHERS, *ACCOUNTS], fault)
-    for day in (3, 10, 100):
+    for day in (0.1, 0.2, 10, 100):
         with pytest.raises(VantageError):
-            scene.visit(day, visit_all=False)
+            scene.visit(day, visit_all=day == 0.1)
     serve(web, [*OTHERS, *ACCOUNTS])
     assert scene.visit(101, visit_all=False).counts["live"] == 42
     assert (len(scene.published()), scene.asked()) == (42, set())

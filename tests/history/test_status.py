@@ -76,6 +76,7 @@ def test_dead_needs_three_spaced_dead_verdicts_after_the_last_alive_one(seen):
     assert standing([item for item in seen if item.verdict not in DEAD], RULE).status not in ("dead", "failing")
 
 
+SAME = frozenset({"title same"})
 LIVE, TIMED_OUT = Sighting("live"), Sighting("unknown", "connect:timeout")
 
 
@@ -87,9 +88,11 @@ LIVE, TIMED_OUT = Sighting("live"), Sighting("unknown", "connect:timeout")
         ([Sighting("gone", "dns:no_such_name")] * 3, False, True),
         ([TIMED_OUT] * 2 + [LIVE], True, False),
         ([TIMED_OUT] * 2, True, False),
-        ([Sighting("gone", None, 404, "same")] * 20, True, False),
-        ([Sighting("unknown", None, 403, "same")] * 20, True, False),
-        ([Sighting("changed", None, 200, "same")] * 20, True, True),
+        ([Sighting("gone", None, 404, SAME)] * 20, True, True),
+        ([Sighting("gone", None, 404, SAME)] * 17 + [LIVE] * 3, True, False),
+        ([Sighting("gone", None, 404, SAME)] * 20, False, False),
+        ([Sighting("unknown", None, 403, SAME)] * 20, True, True),
+        ([Sighting("changed", None, 200, SAME)] * 20, True, True),
         ([Sighting("unknown", None, 200, sent_to="portal.example")] * 20, False, True),
         ([Sighting("parked", None, 200, sent_to="market.example")] * 20, False, False),
         ([Sighting("placeholder", new_address="192.0.2.1")] * 6 + [LIVE] * 4, True, True),

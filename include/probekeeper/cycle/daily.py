@@ -54,7 +54,7 @@ def begin_cycle(
     due = due_urls(ws, cycle.id)
     plan = Plan(cycle.id, max(1, min(ws.settings.workers or _cores(), len(due) // _LEAST_URLS_PER_SHARD)))
     on_planned(plan)
-    if due:
+    if due or _follows_a_stop(ws, cycle):
         visit_sample(ws, cycle, due)
         _stop_if_at_fault(ws, cycle)
         void_future_cycles(ws)
@@ -159,6 +159,13 @@ def _close_abandoned(ws: Workspace, key: str) -> None:
         running = connection.execute(select(cycles).where(cycles.c.state == "running", cycles.c.key != key)).all()
     for cycle in running:
         close_cycle(ws, cycle, "stopped" if cycle.live and find_fault(ws, cycle) else "interrupted")
+
+
+def _follows_a_stop(ws: Workspace, cycle: Row[Any]) -> bool:
+    """Whether the guard must look again, though nothing is due."""
+    earlier = select(cycles.c.state).where(cycles.c.live, cycles.c.id < cycle.id).order_by(cycles.c.id.desc())
+    with ws.db.read() as connection:
+        return cycle.state == "running" and connection.scalar(earlier.limit(1)) == "stopped"
 
 
 def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
