@@ -51,6 +51,22 @@ def test_a_deny_file_as_windows_saves_it(tmp_path, encoding):
     assert found == [True, True, False]
 
 
+@pytest.mark.parametrize(("rule", "codec"), [(".рф", "cp1251"), ("a.example/خبر", "cp1256"), ("新闻.cn", "gbk")])
+def test_no_deny_rule_is_guessed(tmp_path, rule, codec):
+    (tmp_path / "deny.txt").write_bytes(f".il\r\n{rule}\r\n".encode(codec))
+    with pytest.raises(InputError, match=r"deny\.txt:2 is not UTF-8"):
+        Safety(load_settings(tmp_path, deny_file="deny.txt")).check_rules([])
+    (tmp_path / "probekeeper.toml").write_bytes(f'[lists.ir]\ndeny = [\n".il",\n"{rule}"]\n'.encode(codec))
+    with pytest.raises(InputError, match=r"probekeeper\.toml:2 is not UTF-8"):
+        load_settings(tmp_path)
+
+
+def test_a_comment_in_a_code_page_gives_only_a_warning(tmp_path, caplog):
+    (tmp_path / "deny.txt").write_bytes("# Café\n.il # Café\n".encode("cp1252"))
+    assert Safety(load_settings(tmp_path, deny_file="deny.txt")).objection("ir", "http://a.il/")
+    assert "is not UTF-8" in caplog.text
+
+
 @pytest.mark.parametrize("line", ["a.example b.example", "a.example,b.example", "bad*.example", "http://"])
 def test_a_rule_that_cannot_be_read_is_refused_by_line(tmp_path, line):
     (tmp_path / "deny.txt").write_text(f".il\n{line}\n")

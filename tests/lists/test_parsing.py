@@ -44,8 +44,7 @@ FORMS = {
     "clean": CLEAN,
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "utf-32": CLEAN.encode("utf-32"),
+    "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip("\n"),
     "dos end": CLEAN + "\x1a",
@@ -82,14 +81,39 @@ def test_space_after_every_delimiter_is_layout():
     assert parse(text).rows[0].cells()[4:] == ("me", "one, two")
 
 
-def test_western_accents_are_read_with_a_warning_and_other_code_pages_are_refused():
-    western = parse((HEADER + line("a", "Café")).encode("cp1252"))
-    assert western.rows[0].notes == "Café"
-    assert "Windows-1252" in western.problems[0].cause
-    russian = parse((HEADER + line("a", "Новости") + line("b")).encode("cp1251"))
-    assert [row.url for row in russian.rows] == [site("b")]
-    assert russian.refused_urls == {site("a")}
-    assert str(russian.problems[0]).startswith("ir.csv:2: row skipped: it is not UTF-8")
+@pytest.mark.parametrize(("note", "codec"), [("Café", "cp1252"), ("Новости", "cp1251")])
+def test_a_code_page_is_read_with_a_warning(note, codec):
+    source = parse((HEADER + line("a", note) + line("b")).encode(codec))
+    assert [row.notes for row in source.rows] == [note, ""]
+    [problem] = source.problems
+    assert f"not UTF-8. It is read as {codec}" in problem.cause
+
+
+def test_no_url_is_guessed():
+    source = parse("http://a.example/\nhttp://b.example/خبر\n".encode("cp1256"))
+    assert [row.url for row in source.rows] == ["http://a.example/"]
+    assert str(source.problems[-1]).startswith("ir.csv:2: row skipped: it is not UTF-8")
+
+
+@pytest.mark.parametrize(("codec", "damage"), [("utf-8", b"\xff"), ("utf-16-le", b"\x00\xd8")])
+def test_a_row_that_does_not_decode_is_skipped(codec, damage):
+    content = ("\ufeff" + HEADER + line("a", "~") + line("b", "خبر")).encode(codec)
+    source = parse(content.replace("~".encode(codec), damage))
+    assert [(row.url, row.notes) for row in source.rows] == [(site("b"), "خبر")]
+    assert source.refused_urls == {site("a")}
+    assert str(source.problems[-1]).startswith("ir.csv:2: row skipped: it is not UTF-8")
+
+
+def test_a_replacement_character_that_the_file_holds_is_text():
+    source = parse(HEADER + line("a", "Caf\ufffd"))
+    assert (source.rows[0].notes, source.problems) == ("Caf\ufffd", ())
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_that_browsers_do_not_read_is_refused(codec):
+    source = parse(CLEAN.encode(codec))
+    assert (source.rows, source.complete) == ((), False)
+    assert "Save it as UTF-8" in source.problems[0].cause
 
 
 def test_a_missing_slash_and_an_international_name_make_no_second_entry():
@@ -219,7 +243,7 @@ def test_any_table_can_be_read(tmp_path):
 
 
 def test_a_text_file_is_refused_by_size_unread_or_by_its_bad_line(tmp_path):
-    path = write_list(tmp_path, "rules.txt", "fine\n# Новости\n".encode("cp1251"))
+    path = write_list(tmp_path, "rules.txt", "fine\n".encode("utf-8-sig") + "# Новости\n".encode("cp1251"))
     with pytest.raises(InputError, match=r"rules\.txt:2 is not UTF-8"):
         read_text_file(path)
     with path.open("wb") as file:

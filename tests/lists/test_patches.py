@@ -10,6 +10,7 @@ from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.errors import InputError
 from probekeeper.lists.lint import lint_files
+from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.sources import list_files
 from probekeeper.publish.upstream import Part
 from probekeeper.store.schema.observations import captures, urls
@@ -156,3 +157,11 @@ def test_real_lists_that_do_not_round_trip_get_minimal_patches(workspace, cli, c
     git(repository, "apply", written[0], written[2])
     assert git(repository, "diff", "--numstat") == b"0\t1\tlists/kz.csv\n0\t1\tlists/ru.csv\n"
     cli("lint", repository)
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_rows_that_are_not_utf8_keep_their_bytes(mark):
+    kept = [line("b", "خبر").encode(), line("c", "Новости").encode("cp1251")]
+    file = UpstreamFile(mark + csv_text("a").encode() + b"".join(kept), "lists/ir.csv")
+    file.remove(site("a"))
+    assert file.patch().endswith(b"-" + line("a").encode() + b"".join(b" " + row for row in kept))

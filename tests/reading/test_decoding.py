@@ -13,7 +13,6 @@ SAMPLES = [
     ("big5", "big5", "我們是一家獨立的新聞網站，為大家提供最新的國內和國際新聞，以及關於人權的深度報導。"),
     ("shift_jis", "cp932", JAPANESE + "①"),
     ("euc-jp", "euc_jp", JAPANESE),
-    ("iso-2022-jp", "iso2022_jp", JAPANESE),
     ("euc-kr", "cp949", "우리는 지역의 소식을 매일 전하는 독립 신문사이며 시민의 권리를 지키고 있습니다."),
     ("windows-1251", "cp1251", RUSSIAN),
     ("koi8-r", "koi8-r", RUSSIAN),
@@ -26,6 +25,8 @@ SAMPLES = [
     ("iso-8859-1", "cp1252", "L’actualité de la région, écrite à Orléans par une rédaction indépendante."),
     ("utf-8", "utf-8", RUSSIAN),
 ]
+# Browsers never guess ISO-2022-JP.
+DECLARED = [*SAMPLES, ("iso-2022-jp", "iso2022_jp", JAPANESE)]
 samples = pytest.mark.parametrize(("label", "codec", "text"), SAMPLES, ids=[sample[0] for sample in SAMPLES])
 
 
@@ -33,7 +34,7 @@ def read(body, content_type=""):
     return read_page("http://a.example/", body, content_type)
 
 
-@samples
+@pytest.mark.parametrize(("label", "codec", "text"), DECLARED, ids=[sample[0] for sample in DECLARED])
 def test_declared_in_the_header_or_the_page(label, codec, text):
     assert read(f"<p>{text}".encode(codec), f"text/html; charset={label}").text == text
     assert read(f'<meta charset="{label}"><p>{text}'.encode(codec)).text == text
@@ -45,13 +46,13 @@ def test_undeclared_after_a_long_script(label, codec, text):
 
 
 @samples
-@pytest.mark.parametrize("wrong", ["utf-8", "iso-8859-1", "utf-16", "rot13", "nonsense"])
-def test_wrongly_declared(label, codec, text, wrong):
-    assert read(f'<meta charset="{wrong}"><p>{text}'.encode(codec), f"text/html; charset={wrong}").text == text
+@pytest.mark.parametrize("unknown", ["rot13", "nonsense", "\udcff"])
+def test_a_label_that_names_no_encoding_is_passed_over(label, codec, text, unknown):
+    assert read(f'<meta charset="rot13"><p>{text}'.encode(codec), f"text/html; charset={unknown}").text == text
 
 
-def test_a_right_page_outweighs_a_wrong_header():
-    body = f'<meta charset="koi8-r"><p>{RUSSIAN}'.encode("koi8-r")
+def test_the_header_outweighs_the_page_as_in_a_browser():
+    body = f'<meta charset="koi8-r"><p>{RUSSIAN}'.encode("cp1251")
     assert read(body, "text/html; charset=windows-1251").text == RUSSIAN
 
 
@@ -61,9 +62,6 @@ def test_a_right_page_outweighs_a_wrong_header():
         (codecs.BOM_UTF8, "utf-8"),
         (codecs.BOM_UTF16_LE, "utf-16-le"),
         (codecs.BOM_UTF16_BE, "utf-16-be"),
-        (b"", "utf-16-le"),
-        (b"", "utf-16-be"),
-        (codecs.BOM_UTF8, "cp1251"),
     ],
 )
 def test_byte_order_marks_and_utf16(mark, codec):
@@ -73,11 +71,11 @@ def test_byte_order_marks_and_utf16(mark, codec):
 
 @pytest.mark.parametrize("codec", ["utf-8", "gbk", "utf-16"])
 def test_a_body_cut_inside_a_character(codec):
-    assert read(f"<html><p>{SIMPLIFIED}".encode(codec)[:-1]).text == SIMPLIFIED[:-1]
+    assert read(f"<meta charset={codec}><p>{SIMPLIFIED}".encode(codec)[:-1]).text == SIMPLIFIED[:-1] + "\ufffd"
 
 
-def test_a_stray_byte_does_not_disprove_utf8():
-    assert read(b"<p>\xa9</p><p>" + RUSSIAN.encode()).text.endswith(RUSSIAN)
+def test_a_stray_byte_does_not_spoil_declared_utf8():
+    assert read(b"<p>\xa9</p><p>" + RUSSIAN.encode(), "text/html; charset=utf-8").text.endswith(RUSSIAN)
 
 
 def test_a_lone_accent_in_english_is_latin():

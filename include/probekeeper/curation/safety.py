@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _DOMAIN = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 # What spreadsheets and word processors put around a lone cell.
 _WRAPPING = " \t,;\"'“”‘’"
+_BEFORE_COMMENT = re.compile(r"(?<![^\r\n])[^#\r\n]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +103,7 @@ class Safety:
             yield parse_deny_rule(_tidy(text), "The deny setting")
         if policy.deny_file:
             path = self._settings.path(policy.deny_file)
-            lines = [_tidy(line) for line in read_text_file(path).splitlines()]
+            lines = [_tidy(line) for line in read_text_file(path, exact=_BEFORE_COMMENT).splitlines()]
             if not any(lines):
                 _warn_of_empty_file(path)
             yield from (parse_deny_rule(text, f"{path}:{number}") for number, text in enumerate(lines, 1) if text)

@@ -1,5 +1,6 @@
 """Reads one list file, whichever form it has, and says whether it can be trusted to be whole."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,21 +11,17 @@ from publicsuffixlist import PublicSuffixList
 
 from probekeeper.errors import InputError
 from probekeeper.lists import tables
-from probekeeper.lists.cleaning import without_comment
+from probekeeper.lists.cleaning import visible, without_comment
 from probekeeper.lists.layouts import find_layout, starts_with_url
 from probekeeper.lists.ooni_json import read_json_records
 from probekeeper.lists.records import COLUMNS, Problem, SourceList
 from probekeeper.lists.rows import RowCollector, refuse_our_own_export
 from probekeeper.lists.tables import Layout, Record
 from probekeeper.patterns import compile_possessive
-from probekeeper.textfiles import UNDECODABLE, decode_text, split_lines
+from probekeeper.textfiles import UNDECODABLE, Decoded, decode_text, split_lines
 
 _JSON_START = compile_possessive(r'\s*(?:(?://|#)[^\n]*+\s*)*+(?:\{|\[\s*(?:["{\[\]]|$))')
-_ENCODING_NOTES = {
-    "utf-8": None,
-    "utf-8-sig": "the byte-order mark is dropped",
-    "windows-1252": "the file is not UTF-8, and is read as Windows-1252. Check its accents, and save it as UTF-8.",
-}
+_GUESSED_URL = "it is not UTF-8 text, so its URL may be misread. Save the file as UTF-8."
 _CUT_SHORT = "the file seems to be cut short in this row"
 _RESERVED_DOMAINS = ("example", "test", "invalid", "localhost")
 
@@ -56,8 +53,9 @@ def _parse(data: bytes, name: str, file: str) -> SourceList:
         records, whole = _table_records(split_lines(text), file)
     collector = RowCollector(file, records)
     for record in records:
-        collector.take(record)
-    problems = [*_form_problems(file, text, decoded.encoding), *collector.problems]
+        in_doubt = decoded.is_guessed and not visible(record.cells.get("url", "")).isascii()
+        collector.take(replace(record, fault=_GUESSED_URL) if in_doubt else record)
+    problems = [*_form_problems(file, data, decoded), *collector.problems]
     refused = [problem.line for problem in collector.problems if problem.rejected]
     if not collector.rows:
         problems.append(Problem(file, None, "the file has no usable rows", rejected=bool(records)))
@@ -140,8 +138,13 @@ def _with_short_rows_refused(records: list[Record], layout: Layout, lines: Seque
     yield replace(last, cells={}, fault=_CUT_SHORT) if is_cut and not last.fault else last
 
 
-def _form_problems(file: str, text: str, encoding: str) -> Iterator[Problem]:
-    if note := _ENCODING_NOTES.get(encoding, f"the file is read as {encoding.upper()}"):
+def _form_problems(file: str, data: bytes, decoded: Decoded) -> Iterator[Problem]:
+    if decoded.is_guessed:
+        note = f"the file is not UTF-8. It is read as {decoded.encoding}, which may be wrong. Save it as UTF-8."
         yield Problem(file, 1, note, rejected=False)
-    if (first_end := re.search(r"[\r\n]", text)) and first_end[0] == "\r":
+    elif decoded.encoding != "utf-8":
+        yield Problem(file, 1, "the file is read as UTF-16", rejected=False)
+    elif data.startswith(codecs.BOM_UTF8):
+        yield Problem(file, 1, "the byte-order mark is dropped", rejected=False)
+    if (first_end := re.search(r"[\r\n]", decoded.text)) and first_end[0] == "\r":
         yield Problem(file, 1, "lines end in CRLF or CR, and are published with LF", rejected=False)

@@ -26,7 +26,7 @@ class UpstreamFile:
         layout = find_layout(self._lines, path)
         self.is_csv = layout.columns == COLUMNS and layout.delimiter == ","
         is_text = layout.delimiter is None and not decoded.text.lstrip().startswith(("{", "["))
-        if not decoded.encoding.startswith("utf-8") or not (self.is_csv or is_text):
+        if decoded.encoding.startswith("utf-16") or not (self.is_csv or is_text):
             raise InputError(
                 f"{path} is not a UTF-8 list in Citizen Lab's six columns or with one URL a line, so it cannot be "
                 "patched. Name upstream's own copy with --upstream, or use the published CSV."

@@ -49,12 +49,6 @@ def language_runs(text: str) -> tuple[LanguageRun, ...]:
     )
 
 
-def fluency(text: str) -> float:
-    """How much the text reads like a known language: about 1 for prose, near 0 for noise."""
-    _, _, found = _detect(_encoded(text), bestEffort=True)
-    return sum(percent / 100 * score / 1000 for _, _, percent, score in found)
-
-
 def _encoded(text: str) -> bytes:
     # CLD2 refuses a whole text for one control character or non-character.
     return _ASTRAL.sub(lambda m: "" if ord(m[0]) & 0xFFFE == 0xFFFE else m[0], printable(text)).encode()

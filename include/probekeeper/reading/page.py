@@ -3,9 +3,10 @@
 import html as html_escapes
 import re
 
+from w3lib.encoding import html_to_unicode
+
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.patterns import compile_possessive
-from probekeeper.reading.decoding import decode
 from probekeeper.reading.document import MAX_TEXT_CHARACTERS, Document
 from probekeeper.reading.limits import MAX_BYTES, within_limits
 from probekeeper.reading.record import Reading
@@ -23,7 +24,7 @@ _FILE_SIGNATURES = (b"%PDF-", b"\x89PNG", b"GIF87a", b"GIF89a", b"\xff\xd8\xff",
 
 def read_page(url: str, body: bytes, content_type: str = "") -> Reading:
     """Reads any bytes at all. What lies past a limit is left unread, and the reading is marked partial."""
-    html, encoding = decode(body[:MAX_BYTES], content_type)
+    encoding, html = html_to_unicode(content_type, body[:MAX_BYTES])
     if b"\0" in body:  # Far quicker to find in bytes than in text.
         html = html.replace("\0", "")
     if _media_type(content_type) == "text/plain" and not _opens_as_html(body):

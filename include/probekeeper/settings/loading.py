@@ -21,6 +21,7 @@ DEFAULT_HOME = ".probekeeper"
 # What Kubernetes sets for each service whose name starts with ours.
 _SERVICE_LINK = re.compile(r"(.*_)?(service_host|service_port_.*|port|port_\d+_(tcp|udp|sctp)(_[a-z]+)?)")
 _NEAR_MISS_LIKENESS = 0.75
+_DENY_SETTING = re.compile(r"""\bdeny["']?\s*=\s*(?:\[[^\]]*|.*)""")
 
 
 def load_settings(home: Path | str | None = None, **overrides: Any) -> Settings:
@@ -57,7 +58,7 @@ def _from_file(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        values = tomllib.loads(read_text_file(path))
+        values = tomllib.loads(read_text_file(path, exact=_DENY_SETTING))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Put text in straight quotes, and Windows paths in single quotes."
