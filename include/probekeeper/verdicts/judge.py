@@ -29,7 +29,7 @@ from probekeeper.verdicts.signatures import DATA, Signatures, built_in_digest
 log = logging.getLogger(__name__)
 
 # Raise this whenever a change to the code can change a verdict.
-RULES_VERSION = 4
+RULES_VERSION = 5
 BUILT_IN_MODEL = DATA / "page-model.json"
 # Dead verdicts that a status or a route gives, whatever page came with it.
 _BLIND_TO_CONTENT = frozenset({"http.not_found", "http.gone", "redirect.home", "redirect.ads"})

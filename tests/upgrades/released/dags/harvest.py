@@ -1,0 +1,56 @@
+"""### Find URLs to add
+
+`candidates` searches by each list's topics, vets what it finds and proposes the best. `successors` looks for the new
+address of dead and moved sites. Proposals wait for a curator, unless a list's policy approves them.
+
+#### On call
+- A failure changes no list, and can wait for next week's run.
+- One search service that fails does not fail the task; the log names it.
+- A retry or a cleared task sends its queries again, and Brave charges for them.
+"""
+
+from airflow.sdk import Param, dag, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
+
+from probekeeper_wiring import CURATED_LISTS, from_next, policy, workspace
+
+
+@dag(
+    schedule=from_next("0 8 * * 1"),
+    description="Proposes new URLs, and successors for dead ones",
+    doc_md=__doc__,
+    params={
+        "lists": Param(
+            None,
+            type=["null", "array"],
+            items={"type": "string"},
+            description="The names of the lists to harvest for. Default: all.",
+        ),
+        "successors": Param(True, type="boolean", description="Look for the successors of dead sites too."),
+    },
+    # Both tasks ask the same services, each within their rate limits.
+    max_active_tasks=1,
+    **policy(task_hours=12, run_hours=48),
+)
+def probekeeper_harvest() -> None:
+    @task(outlets=[CURATED_LISTS])
+    def candidates() -> str:
+        from probekeeper.cycle.discovery.harvesting import harvest
+
+        with workspace() as ws:
+            return str(harvest(ws, get_current_context()["params"]["lists"] or ()))
+
+    @task
+    def successors() -> None:
+        from probekeeper.cycle.discovery.successors import find_successors
+
+        if not get_current_context()["params"]["successors"]:
+            raise AirflowSkipException("Turned off for this run.")
+        with workspace() as ws:
+            find_successors(ws)
+
+    candidates()
+    successors()
+
+
+probekeeper_harvest()

@@ -1,0 +1,86 @@
+"""What the DAGs share: their policy, their asset, and the workspace that a task works in.
+
+Tasks import the package inside their bodies, which keeps parsing quick and free of settings and credentials.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Asset, Connection, Context, CronTriggerTimetable
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowNotFoundException
+from airflow.sdk.log import mask_secret
+
+if TYPE_CHECKING:
+    from probekeeper.cycle.workspace import Workspace
+
+CURATED_LISTS = Asset("probekeeper_curated_lists")
+
+
+def policy(task_hours: float, run_hours: float) -> dict[str, Any]:
+    """Arguments for @dag. The first wait before a retry is Airflow's `default_task_retry_delay`."""
+    return {
+        "catchup": False,
+        "max_active_runs": 1,
+        "dagrun_timeout": timedelta(hours=run_hours),
+        "on_failure_callback": alert_timeout,
+        "tags": {"probekeeper"},
+        "default_args": {
+            "owner": "probekeeper",
+            "retries": 3,
+            "retry_exponential_backoff": 2,
+            "max_retry_delay": timedelta(minutes=30),
+            "execution_timeout": timedelta(hours=task_hours),
+            "on_failure_callback": alert_failure,
+        },
+    }
+
+
+def from_next(cron: str) -> CronTriggerTimetable:
+    """A schedule that does not run at once on a new installation, which has no pages yet."""
+    return CronTriggerTimetable(cron, timezone="UTC", run_immediately=timedelta(minutes=5))
+
+
+@contextmanager
+def workspace() -> Iterator["Workspace"]:
+    """Shows the package's errors as their message, and fails for good on those that a retry cannot mend."""
+    from probekeeper.cycle.operating.connections import open_with_connections, secrets_in_use
+    from probekeeper.errors import InputError, ProbekeeperError, SettingsError, VantageError
+    from probekeeper.urls import without_credentials
+
+    try:
+        with open_with_connections(_find_connection) as ws:
+            for secret in secrets_in_use(ws.settings):
+                mask_secret(secret)
+            yield ws
+    except ProbekeeperError as error:
+        is_final = isinstance(error, InputError | SettingsError | VantageError)
+        raise (AirflowFailException if is_final else AirflowException)(without_credentials(str(error))) from None
+
+
+def alert_failure(context: Context) -> None:
+    error = context.get("exception")
+    # The text of any other error is unchecked, and could hold a credential.
+    cause = str(error) if isinstance(error, AirflowException) else "Its log has the cause."
+    _alert(f"{context['dag'].dag_id}.{context['task'].task_id} failed in run {context['run_id']}. {cause}")
+
+
+def alert_timeout(context: Context) -> None:
+    """A run that times out fails no task, so nothing else would tell."""
+    if context.get("reason") == "timed_out":
+        _alert(f"{context['dag'].dag_id} timed out in run {context.get('run_id')}. Check that the workers are up.")
+
+
+def _alert(message: str) -> None:
+    from probekeeper.cycle.operating.alerts import alert
+
+    with workspace() as ws:
+        alert(ws, "cycle_failed", message)
+
+
+def _find_connection(name: str) -> Connection | None:
+    try:
+        return Connection.get(name)
+    except AirflowNotFoundException:
+        return None

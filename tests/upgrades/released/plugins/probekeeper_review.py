@@ -1,0 +1,76 @@
+"""Mounts the review app at /probekeeper, behind Airflow's login, and puts it in the menu.
+
+Whoever may see the publishing DAG may look, and whoever may trigger it may decide.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
+
+from airflow.configuration import conf
+from airflow.plugins_manager import AirflowPlugin
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+PREFIX = "/probekeeper"
+PUBLISHING_DAG = "probekeeper_publish"
+
+
+@cache
+def _build_app() -> "FastAPI":
+    from airflow.api_fastapi.app import get_auth_manager
+    from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+    from airflow.api_fastapi.core_api.security import get_user
+    from airflow.exceptions import AirflowNotFoundException
+    from airflow.models import Connection
+    from fastapi import Depends, HTTPException
+
+    from probekeeper.cycle.operating.connections import open_with_connections
+    from probekeeper.cycle.workspace import Workspace
+    from probekeeper.web.access import Curator
+    from probekeeper.web.app import create_app
+
+    def login(user: Annotated[Any, Depends(get_user)]) -> Curator:
+        may, dag = get_auth_manager().is_authorized_dag, DagDetails(id=PUBLISHING_DAG)
+        if not may(method="GET", details=dag, user=user):
+            raise HTTPException(403, f"The review app needs the right to see the DAG {PUBLISHING_DAG}.")
+        return Curator(user.get_name(), may(method="POST", access_entity=DagAccessEntity.RUN, details=dag, user=user))
+
+    def find_connection(name: str) -> Any:
+        try:
+            return Connection.get_connection_from_secrets(name)
+        except AirflowNotFoundException:
+            return None
+
+    opened: list[Workspace] = []
+
+    def workspace() -> Workspace:
+        """Follows the settings and connections as the tasks do, and keeps its database pool while they stand."""
+        current = open_with_connections(find_connection)
+        if not opened or opened[0].settings != current.settings:
+            opened[:] = [current]
+        return opened[0]
+
+    return create_app(workspace, login)
+
+
+class LazyApp:
+    """Every task loads the plugins too, and should not pay for an app that only the API server runs."""
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        await _build_app()(scope, receive, send)
+
+
+class ProbekeeperPlugin(AirflowPlugin):
+    name = "probekeeper"
+    fastapi_apps = [{"name": "probekeeper", "app": LazyApp(), "url_prefix": PREFIX}]
+    # A tab of its own: the frame that Airflow offers would block the links to the Wayback Machine and OONI.
+    external_views = [
+        {
+            "name": "probekeeper",
+            "destination": "nav",
+            "category": "browse",
+            "href": f"{urlsplit(conf.get('api', 'base_url', fallback='')).path.rstrip('/')}{PREFIX}/",
+        }
+    ]
