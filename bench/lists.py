@@ -9,7 +9,7 @@ from pathlib import Path
 
 from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.workspace import Workspace
+from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
 
 

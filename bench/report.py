@@ -13,9 +13,9 @@ from pathlib import Path
 
 from sqlalchemy import update
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import urls
+from probekeeper.workspace import Workspace
 from tests.support.histories import add_captures, add_cycle, add_rows, add_topics
 from tests.support.offline import go_offline
 

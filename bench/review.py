@@ -13,11 +13,11 @@ from probekeeper.curation.proposals import Action, Draft, raise_proposals
 from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.cycle.running import run_cycle
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.schema.lists import entries
 from probekeeper.store.schema.observations import urls
 from probekeeper.web.access import Curator
 from probekeeper.web.app import create_app
+from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
 
 PAGES = [

@@ -14,7 +14,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 from airflow.sdk.log import mask_secret
 
 if TYPE_CHECKING:
-    from probekeeper.cycle.workspace import Workspace
+    from probekeeper.workspace import Workspace
 
 log = logging.getLogger("probekeeper.tasks")
 
@@ -80,8 +80,8 @@ def alert_timeout(context: Context) -> None:
 
 def _alert(message: str) -> None:
     """Opens no workspace, since the settings may be what failed."""
-    from probekeeper.cycle.operating import alerts
     from probekeeper.cycle.operating.connections import webhook_in_connections
+    from probekeeper.services import alerts
 
     alerts.alert_failure(message, webhook_url=webhook_in_connections(_find_connection))
 

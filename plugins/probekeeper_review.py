@@ -28,9 +28,9 @@ def _build_app() -> "FastAPI":
     from fastapi import Depends, HTTPException
 
     from probekeeper.cycle.operating.connections import open_with_connections
-    from probekeeper.cycle.workspace import Workspace
     from probekeeper.web.access import Curator
     from probekeeper.web.app import create_app
+    from probekeeper.workspace import Workspace
 
     def login(user: Annotated[Any, Depends(get_user)]) -> Curator:
         may, dag = get_auth_manager().is_authorized_dag, DagDetails(id=PUBLISHING_DAG)

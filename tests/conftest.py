@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from probekeeper.cycle.workspace import Workspace
+from probekeeper.workspace import Workspace
 from tests.support.cli import Cli
 from tests.support.offline import forbid_other_hosts, go_offline
 

@@ -15,8 +15,8 @@ from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.cycle.review.sheets import queue_sheet
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
+from probekeeper.workspace import Workspace
 from tests.support.scenes import CASINO, dying, numbered, site_page, write_list
 from tests.support.web import Reply, redirect
 

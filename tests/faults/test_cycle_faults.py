@@ -17,9 +17,9 @@ from sqlalchemy import func, select
 from probekeeper.cycle.daily import Plan
 from probekeeper.cycle.review.inspecting import logged_decisions, statuses, url_ids
 from probekeeper.cycle.visits.snapshots import load_snapshot
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures
+from probekeeper.workspace import Workspace
 from tests.support.cli import COMMAND
 from tests.support.scenes import NOT_FOUND, numbered, site_page, write_list
 from tests.support.services import S3, Postgres, family_of, is_alive, kill_family, wait_for

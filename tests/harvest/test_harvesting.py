@@ -6,11 +6,11 @@ from sqlalchemy import select, update
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import queue
 from probekeeper.cycle.discovery.harvesting import harvest
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import urls
 from probekeeper.store.schema.topics import candidates
+from probekeeper.workspace import Workspace
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED
 from tests.support.search_servers import Document, Searxng
 from tests.support.shelves import shelve

@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.workspace import Workspace
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.archive_server import ArchiveServer
 from tests.support.cli import Cli

@@ -8,8 +8,8 @@ import pytest
 import requests
 from sqlalchemy import func, select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.workspace import Workspace
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.cluster import Cluster
 from tests.support.corpus_sites import latest_release, serve_corpus_sites

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, StoreError
+from probekeeper.workspace import Workspace
 from tests.support.lists import (
     assert_whole,
     before_put,

@@ -10,7 +10,6 @@ from sqlalchemy import insert, select
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.publishing import publish, resume, roll_back
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
@@ -21,6 +20,7 @@ from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.store.folder import FolderStore
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.store.schema.topics import page_topics, topics
+from probekeeper.workspace import Workspace
 from tests.support.lists import (
     assert_whole,
     csv_text,

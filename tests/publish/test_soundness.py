@@ -14,10 +14,10 @@ from probekeeper.cycle.dropping import drop_list
 from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.publishing import publish, resume, roll_back, signing_key
-from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.soundness.removals import note_removals
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ProbekeeperError, UnsoundStateError
+from probekeeper.private_store import require_sound_state
+from probekeeper.workspace import Workspace
 from tests.support.lists import assert_whole, csv_text, current_manifest, load, released, site
 
 KEY = "A" * 43 + "="

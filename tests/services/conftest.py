@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.services.client import ServiceClient
+from probekeeper.workspace import Workspace
 
 
 @pytest.fixture(scope="session")

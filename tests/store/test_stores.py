@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import text
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, SettingsError, StoreError
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
 from probekeeper.store.database import open_database
@@ -13,6 +12,7 @@ from probekeeper.store.migrations import VERSION_TABLE, upgrade
 from probekeeper.store.objects import MissingObjectError, open_store
 from probekeeper.store.schema import metadata
 from probekeeper.urls import spelling_key
+from probekeeper.workspace import Workspace
 
 
 def test_the_migrations_build_exactly_the_schema(any_workspace):

@@ -14,7 +14,7 @@ import os
 import signal
 from functools import cached_property
 
-from probekeeper.cycle.workspace import Workspace
+from probekeeper.workspace import Workspace
 from tests.support.airflow_api import AirflowApi
 from tests.support.cli import COMMAND, Cli
 from tests.support.offline import offline_variables

@@ -12,8 +12,8 @@ from warcio.warcwriter import WARCWriter
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.review.inspecting import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.running import run_cycle
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.sample.sites import Site
+from probekeeper.workspace import Workspace
 from tests.support.web import Reply
 
 START = datetime(2024, 3, 1, 12, tzinfo=UTC)

@@ -14,10 +14,10 @@ from probekeeper.cycle.discovery.topics import (
     load_topic_test,
 )
 from probekeeper.cycle.review.topic_changes import merge_topics, name_topic
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.reading.words import count_words
 from probekeeper.store.schema.topics import page_topics
+from probekeeper.workspace import Workspace
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text
 

@@ -5,11 +5,11 @@ import pytest
 
 from probekeeper.cycle.discovery.topic_fitting import estimate_translation
 from probekeeper.cycle.discovery.topics import fit_topics, list_topics
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import SettingsError
 from probekeeper.topics import google
 from probekeeper.topics.dictionary import translate
 from probekeeper.topics.spending import CHARACTERS_PER_DOLLAR, Allowance
+from probekeeper.workspace import Workspace
 from tests.support.google_server import GoogleServer, refusal
 from tests.support.offline import NOWHERE
 from tests.support.shelves import shelve

@@ -8,13 +8,13 @@ from probekeeper.capture.snapshot import DnsAnswer
 from probekeeper.cycle.visits import signatures as refreshing
 from probekeeper.cycle.visits.page_training import labelled_pages
 from probekeeper.cycle.visits.signatures import SIGNATURES_KEY, load_judge, refresh_signatures
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.verdicts.judge import Judge
 from probekeeper.verdicts.kinds import Kind
 from probekeeper.verdicts.pages.phrases import expand, plain, search_keys
 from probekeeper.verdicts.public_signatures import READERS, encode_sources, read_source
 from probekeeper.verdicts.signatures import built_in_sections
+from probekeeper.workspace import Workspace
 from tests.support.answers import NEWS, answer, page, visit
 from tests.support.stand_in import Answer, StandIn
 

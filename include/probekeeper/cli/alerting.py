@@ -36,7 +36,7 @@ class AlertingCommands(GroupedCommands):
             # A cycle that has begun sends its own alerts.
             is_told = command == "run" and is_foreseen and WORKSPACE in ctx.meta
             if command in _UNATTENDED and not is_told:
-                from probekeeper.cycle.operating.alerts import alert_failure
+                from probekeeper.services.alerts import alert_failure
 
                 # The text of any other error is unchecked, and could hold a credential.
                 cause = str(error) if is_foreseen else "Its output has the cause."

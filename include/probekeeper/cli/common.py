@@ -18,7 +18,7 @@ from probekeeper import logs
 from probekeeper.spreadsheets import as_text_cell
 
 if TYPE_CHECKING:
-    from probekeeper.cycle.workspace import Workspace
+    from probekeeper.workspace import Workspace
 
 
 # Keys of `context.meta`, for the alert about a failure.
@@ -41,7 +41,7 @@ ListOption = Annotated[str | None, typer.Option("--list", metavar="NAME", help="
 
 
 def open_workspace(context: typer.Context, **overrides: Any) -> "Workspace":
-    from probekeeper.cycle.workspace import DATABASE_FILE, Workspace
+    from probekeeper.workspace import DATABASE_FILE, Workspace
 
     home: Path | None = context.find_root().params["home"]
     context.meta[COMMAND] = context.command_path.partition(" ")[2]

@@ -19,7 +19,7 @@ from probekeeper.cli.common import (
 
 if TYPE_CHECKING:
     from probekeeper.curation.decisions import Decider
-    from probekeeper.cycle.workspace import Workspace
+    from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 app = typer.Typer()

@@ -1,1 +1,5 @@
-"""The steps that DAGs and commands call. Each is safe to repeat."""
+"""The daily cycle: its steps, its guard and its workers. Each step is safe to repeat."""
+
+from probekeeper.cycle import old_imports
+
+old_imports.install()

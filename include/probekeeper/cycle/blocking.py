@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from probekeeper.curation.blocking import Blocking, BlockingRule, still_blocked
 from probekeeper.curation.blocking_file import read_evidence
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.services.reply_cache import ReplyCache
+from probekeeper.workspace import Workspace
 
 
 def blocked_countries(

@@ -17,16 +17,16 @@ from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_reti
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts
 from probekeeper.cycle.blocking import blocked_countries
-from probekeeper.cycle.operating.alerts import alert
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ServiceError
 from probekeeper.history.records import Status
 from probekeeper.history.status import is_current, standing
 from probekeeper.history.timelines import load_timelines
+from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import decisions, entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -11,22 +11,22 @@ from sqlalchemy import Row, func, select, update
 from probekeeper.cycle.curating import curate
 from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.named_files import check_settings
-from probekeeper.cycle.operating.alerts import alert
 from probekeeper.cycle.operating.metrics import write_metrics_file
 from probekeeper.cycle.settling import settle
-from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.checking import explain_unrendered
 from probekeeper.cycle.visits.follow_ups import visit_groups
 from probekeeper.cycle.visits.guarding import close_cycle, find_fault, visit_sample, void_future_cycles
 from probekeeper.cycle.visits.judging import UNRENDERED
 from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.history.vantage import CLOCK_TOLERANCE
+from probekeeper.private_store import require_sound_state
+from probekeeper.services.alerts import alert
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.lists import is_visited, lists
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.verdicts.records import Verdict
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

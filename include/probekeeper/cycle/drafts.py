@@ -12,7 +12,6 @@ from sqlalchemy import Executable, select
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.dropping import dropped_lists
 from probekeeper.cycle.soundness.rows import Mark, RowCheck, checksum
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
 from probekeeper.publish.publisher import Draft
@@ -22,6 +21,7 @@ from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics, topics
 from probekeeper.topics.labels import topic_label
 from probekeeper.urls import without_credentials
+from probekeeper.workspace import Workspace
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, func, select
 
 from probekeeper.cycle.named_files import files_in_settings
 from probekeeper.cycle.soundness.rows import note_import
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.lists.merging import Entry, Merge, merge_list
 from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
 from probekeeper.lists.sources import list_files, read_list
@@ -19,6 +18,7 @@ from probekeeper.store.database import batches, hold_until_commit, upsert
 from probekeeper.store.schema.lists import entries, lists
 from probekeeper.store.schema.observations import urls
 from probekeeper.store.url_rows import ensure_urls
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from sqlalchemy import select
 
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import SettingsError
 from probekeeper.settings import Settings
 from probekeeper.store.schema.lists import lists
+from probekeeper.workspace import Workspace
 
 
 def files_in_settings(settings: Settings) -> dict[Path, str]:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from probekeeper.cycle.curating import curate
 from probekeeper.cycle.settling import settle
-from probekeeper.cycle.workspace import Workspace
+from probekeeper.workspace import Workspace
 
 # The trigger form fills in the moment at which it was opened, which may be just before midnight.
 _FORM_AGE = timedelta(hours=1)

@@ -11,17 +11,17 @@ from sqlalchemy import func, select
 
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.cycle.daily import begin_cycle, finish_cycle, open_cycle, require_lists_read, sync_lists
-from probekeeper.cycle.operating.alerts import alert
 from probekeeper.cycle.publishing import Publication, publish
 from probekeeper.cycle.settling import settle
 from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.cycle.visits.workers import Workers
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.progress import progress
+from probekeeper.services.alerts import alert
 from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.verdicts.records import Verdict
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, or_, select, update
 
 from probekeeper.cycle.scoring.forecasts import load_risks
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.records import Observation
 from probekeeper.history.schedule import next_visit
 from probekeeper.history.status import standing
@@ -15,6 +14,7 @@ from probekeeper.settings import Settings
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD, Flag
+from probekeeper.workspace import Workspace
 
 
 def settle(ws: Workspace) -> None:

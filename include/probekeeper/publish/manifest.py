@@ -9,7 +9,6 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstrai
 from probekeeper.publish.records import VerificationError, sha256
 
 FORMAT = 1
-POINTER = "latest.json"
 MANIFEST = "manifest.json"
 SIGNATURE = "manifest.json.minisig"
 CHANGES = "changes.md"

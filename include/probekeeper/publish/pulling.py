@@ -10,7 +10,6 @@ from filelock import FileLock
 from probekeeper.errors import InputError
 from probekeeper.publish.manifest import (
     CHANGES,
-    POINTER,
     SIGNATURE,
     Manifest,
     file_facts,
@@ -21,6 +20,7 @@ from probekeeper.publish.manifest import (
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.remotes import Read
 from probekeeper.publish.signing import PublicKey
+from probekeeper.store.objects import POINTER
 from probekeeper.textfiles import MAX_FILE_BYTES, write_file
 
 MAX_POINTER_BYTES = MAX_SIGNATURE_BYTES = 4096

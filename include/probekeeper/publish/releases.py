@@ -8,7 +8,6 @@ from probekeeper.publish.changes import Change, compare_lists
 from probekeeper.publish.formats import read_listed
 from probekeeper.publish.manifest import (
     MANIFEST,
-    POINTER,
     SIGNATURE,
     Manifest,
     file_facts,
@@ -18,7 +17,7 @@ from probekeeper.publish.manifest import (
 )
 from probekeeper.publish.records import Listed, VerificationError
 from probekeeper.publish.signing import PublicKey
-from probekeeper.store.objects import MissingObjectError, ObjectStore
+from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,20 +9,11 @@ from functools import partial
 from typing import Any
 
 from probekeeper.errors import ConflictError
-from probekeeper.publish.manifest import (
-    MANIFEST,
-    POINTER,
-    SIGNATURE,
-    FileFacts,
-    Manifest,
-    Pointer,
-    file_facts,
-    release_key,
-)
+from probekeeper.publish.manifest import MANIFEST, SIGNATURE, FileFacts, Manifest, Pointer, file_facts, release_key
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import Current, current_release, read_file
 from probekeeper.publish.signing import SigningKey
-from probekeeper.store.objects import MissingObjectError, ObjectStore
+from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
 log = logging.getLogger(__name__)
 

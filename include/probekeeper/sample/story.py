@@ -16,7 +16,6 @@ from probekeeper.cycle.discovery.harvesting import harvest
 from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.review.inspecting import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.running import run_cycle
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.lists.writing import list_csv
@@ -24,6 +23,7 @@ from probekeeper.sample.server import SEARCH_URL, SampleWeb
 from probekeeper.sample.sites import STILL_BLOCKED, all_sites
 from probekeeper.settings import load_settings
 from probekeeper.settings.loading import FILE_NAME, PREFIX
+from probekeeper.workspace import Workspace
 
 # Antarctica's code, which no real list has.
 _LIST = "aq"

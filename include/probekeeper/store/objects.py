@@ -6,6 +6,9 @@ from typing import Protocol
 
 from probekeeper.errors import SettingsError, StoreError
 
+# The object of the published store that names the current release.
+POINTER = "latest.json"
+
 
 class MissingObjectError(StoreError):
     """No object has that key."""

@@ -10,12 +10,12 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError, ProbekeeperError
 from probekeeper.urls import without_credentials
 from probekeeper.web import actions, pages
 from probekeeper.web.access import COOKIE, Curator, TokenLogin, require_own_page
 from probekeeper.web.context import identify, render
+from probekeeper.workspace import Workspace
 
 MAX_REQUEST_BYTES = 10 * 2**20
 _HEADERS = {

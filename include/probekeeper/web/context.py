@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.kinds import KINDS
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.logs import escaped
 from probekeeper.web import wording
 from probekeeper.web.access import Curator, require_own_page
 from probekeeper.web.unpublished import find_unpublished
+from probekeeper.workspace import Workspace
 
 _TEMPLATES = Environment(
     loader=PackageLoader("probekeeper.web"),

@@ -10,10 +10,10 @@ from sqlalchemy import select
 from probekeeper.capture.snapshot import Probe
 from probekeeper.cycle.review.inspecting import timeline
 from probekeeper.cycle.visits.snapshots import load_snapshot
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import StoreError
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.schema.observations import urls
+from probekeeper.workspace import Workspace
 
 _MAX_CHARACTERS = 2000
 _ENOUGH_MAIN_TEXT = 400

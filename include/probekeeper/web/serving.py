@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import uvicorn
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.web.access import TokenLogin
 from probekeeper.web.app import create_app
+from probekeeper.workspace import Workspace
 
 _HOST = "127.0.0.1"
 

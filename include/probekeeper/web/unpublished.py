@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ProbekeeperError
 from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import is_held
@@ -14,6 +13,7 @@ from probekeeper.publish.releases import current_release, load_list
 from probekeeper.store.schema.lists import current_category, entries, is_listed, lists
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import without_credentials
+from probekeeper.workspace import Workspace
 
 # A decision is dated a moment before a release can see it.
 _OVERLAP = timedelta(minutes=1)

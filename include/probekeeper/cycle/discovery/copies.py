@@ -11,7 +11,6 @@ from probekeeper.curation.safety import Safety
 from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.cycle.visits.snapshots import load_snapshot
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
@@ -29,6 +28,7 @@ from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import host_of, is_home_page, platform_of, site_of, spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag
+from probekeeper.workspace import Workspace
 
 MAX_HITS_FETCHED = 15
 NO_ENGINE_ADVICE = "Searching for a page's sentences needs a web search engine. Set searxng_url or brave_key."

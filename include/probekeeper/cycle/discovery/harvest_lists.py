@@ -11,7 +11,6 @@ from probekeeper.curation.balance import Needs, Waiting, assess_needs
 from probekeeper.curation.members import Member, load_members
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.harvest.addresses import hosts_listed_by_path
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.queries import main_languages
@@ -23,6 +22,7 @@ from probekeeper.settings import Policy
 from probekeeper.store.schema.lists import lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import host_of, is_private_host, spelling_key
+from probekeeper.workspace import Workspace
 
 MAX_EXAMPLES = 60
 # A category with fewer examples in the list's languages is made up to this many from other languages.

@@ -11,7 +11,6 @@ from sqlalchemy import func, select
 from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.cycle.discovery.topic_pages import read_extracts
 from probekeeper.cycle.discovery.topic_tools import translator_name
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
 from probekeeper.reading.words import split_words
@@ -19,6 +18,7 @@ from probekeeper.store.schema.topics import candidates, translations
 from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.keywords import KeywordFinder
 from probekeeper.topics.vocabulary import collect_bags
+from probekeeper.workspace import Workspace
 
 _TOPICS_PER_CATEGORY = 2
 _THIN_TOPICS = 6

@@ -12,7 +12,6 @@ from probekeeper.cycle.discovery.topic_pages import load_vectors, read_extracts
 from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import Analyst
 from probekeeper.cycle.visits.checking import Visit, check_urls
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
@@ -23,6 +22,7 @@ from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features
 from probekeeper.topics.extract import extract_page, extract_text
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
+from probekeeper.workspace import Workspace
 
 # Below this, a page is not even as plainly of its category as the weakest fifth of the listed ones.
 LEAST_RELEVANCE = 0.2

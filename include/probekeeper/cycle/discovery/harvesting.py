@@ -21,8 +21,6 @@ from probekeeper.cycle.discovery.topic_fitting import fit_if_outdated
 from probekeeper.cycle.discovery.topic_pages import read_extracts
 from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import list_topics
-from probekeeper.cycle.operating.alerts import announcing_proposals
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.leads import choose_leads
 from probekeeper.harvest.links import outward_hits
@@ -32,9 +30,11 @@ from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
 from probekeeper.history.records import Status
+from probekeeper.services.alerts import announcing_proposals
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates
 from probekeeper.topics.catalogue import Topic
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.harvest.sources.base import Source
 from probekeeper.harvest.sources.brave import BraveSource, brave_service
 from probekeeper.harvest.sources.gdelt import GdeltSource, gdelt_service
@@ -16,6 +15,7 @@ from probekeeper.harvest.sources.wikipedia import WikipediaSource, wikipedia_ser
 from probekeeper.services.client import Service, ServiceClient
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import lists
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

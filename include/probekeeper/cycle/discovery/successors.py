@@ -13,8 +13,6 @@ from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.discovery.copies import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
-from probekeeper.cycle.operating.alerts import announcing_proposals
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.sensitive import SENSITIVE
 from probekeeper.harvest.successors import Kinship
@@ -22,12 +20,14 @@ from probekeeper.history.records import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
+from probekeeper.services.alerts import announcing_proposals
 from probekeeper.services.client import BudgetSpentError
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import host_of, is_home_page, site_of, spelling_key
 from probekeeper.verdicts.records import Verdict
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

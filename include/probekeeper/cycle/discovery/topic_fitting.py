@@ -14,7 +14,6 @@ from probekeeper.curation.recategorising import miscategorised
 from probekeeper.cycle.discovery.topic_pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
 from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import CATEGORIES_FILE, TOPICS_FILE, Analyst, load_analyst
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import lists
@@ -30,6 +29,7 @@ from probekeeper.topics.matching import match_topics
 from probekeeper.topics.model import TopicModel, merge_weights
 from probekeeper.topics.spending import CHARACTERS_PER_DOLLAR
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

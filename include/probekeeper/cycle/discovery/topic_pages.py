@@ -11,7 +11,6 @@ import numpy as np
 from sqlalchemy import bindparam, select, update
 
 from probekeeper.cycle.visits.snapshots import load_snapshot
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ProbekeeperError, StoreError
 from probekeeper.progress import progress
 from probekeeper.reading.page import read_snapshot
@@ -22,6 +21,7 @@ from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_extracts
 from probekeeper.topics.embedding import Embedder
 from probekeeper.topics.extract import FORMAT, Extract, extract_page
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ServiceError, SettingsError
 from probekeeper.settings import Settings
 from probekeeper.topics.embedding import Embedder, TokenVectors, WholeEncoder, find_model
 from probekeeper.topics.google import GoogleTranslator
 from probekeeper.topics.spending import Allowance
 from probekeeper.topics.translators import NearestEnglish, Translator
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

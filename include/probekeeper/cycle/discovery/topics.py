@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.cycle.operating.alerts import announcing_proposals
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import StoreError
+from probekeeper.services.alerts import announcing_proposals
 from probekeeper.store.schema.topics import topic_models
+from probekeeper.workspace import Workspace
 
 if TYPE_CHECKING:
     from probekeeper.cycle.discovery.topic_fitting import FitSummary

@@ -11,16 +11,16 @@ import orjson
 from sqlalchemy import select
 
 from probekeeper.capture import warc
-from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX, damage_notice
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, InputError
+from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
 from probekeeper.publish.writing import object_headers
 from probekeeper.store.dumps import dump_tables, load_tables, require_empty
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside, open_store
 from probekeeper.store.schema.lists import lists
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 from pydantic import SecretStr
 from sqlalchemy import URL
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import SettingsError
 from probekeeper.settings import Settings, load_settings
 from probekeeper.store.objects import ObjectStore, open_store
+from probekeeper.workspace import Workspace
 
 DATABASE = "probekeeper_database"
 S3 = "probekeeper_s3"

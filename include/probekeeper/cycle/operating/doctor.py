@@ -15,13 +15,12 @@ from probekeeper.capture.snapshot import Cause, Snapshot
 from probekeeper.capture.targets import parse_target
 from probekeeper.cycle.named_files import check_settings
 from probekeeper.cycle.publishing import require_publishable, signing_key
-from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.cycle.visits.memory import load_subjects
 from probekeeper.cycle.visits.recording import failure_code
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
+from probekeeper.private_store import require_sound_state
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
 from probekeeper.store.database import batches
@@ -30,6 +29,7 @@ from probekeeper.store.objects import ObjectStore
 from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import urls
 from probekeeper.verdicts.records import ALIVE, Verdict
+from probekeeper.workspace import Workspace
 
 _SAMPLE = 10
 

@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from probekeeper.capture import warc
-from probekeeper.cycle.soundness.private_store import require_sound_state
 from probekeeper.cycle.visits.memory import load_subjects
 from probekeeper.cycle.visits.recording import new_warc_key
 from probekeeper.cycle.visits.snapshots import LOCATION, SNAPSHOT_PREFIX, damage_notice
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.retention import Stored, worth_keeping
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
+from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
@@ -26,6 +25,7 @@ from probekeeper.store.schema.lists import proposals
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
 from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
 from probekeeper.store.url_rows import require_url
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import func, select
 
 from probekeeper.curation.proposals import State
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.schema.lists import entries, is_listed, proposals
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.textfiles import write_file
+from probekeeper.workspace import Workspace
 
 # Its name, meaning and label names, and its samples: the labels' values, then the number.
 _Gauge = tuple[str, str, Sequence[str], Iterable[Sequence[Any]]]

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import select
 
 from probekeeper.curation.proposals import Action, queue
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines
@@ -15,6 +14,7 @@ from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, is_watched, lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.url_rows import require_url
+from probekeeper.workspace import Workspace
 
 
 def url_ids(ws: Workspace, named: Sequence[str] = (), list_name: str | None = None) -> list[int]:

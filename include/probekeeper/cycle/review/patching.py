@@ -15,7 +15,6 @@ from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.drafts import publishable
 from probekeeper.cycle.importing import git_cache
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.lint import global_file_for
 from probekeeper.lists.merging import KEPT_BY_PIN
@@ -27,6 +26,7 @@ from probekeeper.publish.upstream import Decided, Part, edit_upstream
 from probekeeper.store.schema.lists import entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.textfiles import read_file_bytes
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.review.deciding import Decided, decide_each
 from probekeeper.cycle.review.inspecting import waiting_proposals
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import visible
 from probekeeper.lists.tables import read_table
 from probekeeper.logs import escaped
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
+from probekeeper.workspace import Workspace
 
 _COLUMNS = ("id", "decision", "note", "list", "action", "url", "target", "category_code", "urgent", "reason")
 _WORDS = {

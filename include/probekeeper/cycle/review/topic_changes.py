@@ -1,9 +1,9 @@
 """A curator's changes to topics, each logged like any other decision."""
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError
 from probekeeper.topics import catalogue
+from probekeeper.workspace import Workspace
 
 
 def name_topic(ws: Workspace, actor: str, topic_id: int, name: str, was: str | None = None) -> None:

@@ -12,7 +12,6 @@ from sqlalchemy import select
 from probekeeper.curation.decisions import POLICY
 from probekeeper.curation.proposals import Action, State
 from probekeeper.cycle.importing import git_cache
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.history.features import Look
 from probekeeper.history.forecasting import Past
@@ -25,6 +24,7 @@ from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import site_of, spelling_key
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.documents import Document
+from probekeeper.workspace import Workspace
 
 _FORECASTS = Document("models/forecasts.json", version=1, made_by="stale")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from probekeeper.cycle.discovery import topics
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.reports.leanings import WebSample
 from probekeeper.store.documents import Document
+from probekeeper.workspace import Workspace
 
 _REFERENCE = Document("models/reference.json", version=1, made_by="reference")
 

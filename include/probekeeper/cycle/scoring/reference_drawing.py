@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from probekeeper.capture.archives.commoncrawl import sample_urls
 from probekeeper.cycle.scoring.reference import save_reference
 from probekeeper.cycle.visits.checking import check_urls
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.progress import progress
@@ -17,6 +16,7 @@ from probekeeper.reports.associations import MIN_PAGES
 from probekeeper.reports.walk import random_walk
 from probekeeper.topics.extract import extract_page
 from probekeeper.verdicts.records import ALIVE
+from probekeeper.workspace import Workspace
 
 MAX_SIZE = 20_000
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from probekeeper.cycle.scoring.forecasts import load_forecasts, summary_of
 from probekeeper.cycle.scoring.reference import load_reference
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError
 from probekeeper.logs import escaped
 from probekeeper.publish.writing import put_public
@@ -12,6 +11,7 @@ from probekeeper.reports.facts import load_facts
 from probekeeper.reports.page import as_html
 from probekeeper.reports.scorecard import build_scorecard
 from probekeeper.reports.tables import as_csv, as_json
+from probekeeper.workspace import Workspace
 
 _FILES = {"scorecard.json": as_json, "scorecard.csv": as_csv, "index.html": as_html}
 

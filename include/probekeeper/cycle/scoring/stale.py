@@ -5,10 +5,10 @@ from typing import Any
 from sqlalchemy import select
 
 from probekeeper.cycle.scoring.forecasts import load_forecasts
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.records import Status
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import urls
+from probekeeper.workspace import Workspace
 
 
 def going_stale(ws: Workspace, list_name: str | None = None) -> list[dict[str, Any]]:

@@ -5,18 +5,18 @@ from contextlib import suppress
 from functools import cached_property
 
 from probekeeper.cycle.soundness import inherited
-from probekeeper.cycle.soundness.private_store import KEY_FILE, NEW_KEY_ADVICE
 from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.cycle.soundness.rows import Oddity, RowCheck
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import UnsoundStateError
+from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE
 from probekeeper.publish.changes import Kind, compare_lists
-from probekeeper.publish.manifest import POINTER, Manifest
+from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import Draft
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
 from probekeeper.publish.signing import PublicKey
-from probekeeper.store.objects import MissingObjectError
+from probekeeper.store.objects import POINTER, MissingObjectError
+from probekeeper.workspace import Workspace
 
 _ROWS_NAMED = 30
 _FORCE = "`probekeeper publish --force`"

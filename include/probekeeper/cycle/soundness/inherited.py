@@ -7,10 +7,9 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from probekeeper.cycle.soundness.private_store import KEY_FILE
 from probekeeper.cycle.soundness.rows import Oddity
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.lists.merging import ADDED_UPSTREAM
+from probekeeper.private_store import KEY_FILE
 from probekeeper.publish.attempts import NOTES
 from probekeeper.publish.changes import Kind, compare_lists
 from probekeeper.publish.manifest import MANIFEST, Manifest, sequence_of
@@ -20,6 +19,7 @@ from probekeeper.publish.releases import list_releases, load_list
 from probekeeper.store.objects import has_object
 from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import cycles, urls
+from probekeeper.workspace import Workspace
 
 # For releases that neither a cycle nor a decision led to.
 _SPARE_NUMBERS = 1000

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.documents import Document
 from probekeeper.store.schema.releases import releases, row_checks
+from probekeeper.workspace import Workspace
 
 _NOTE = Document("state/release.json", 1, "publish")
 

@@ -6,12 +6,12 @@ from sqlalchemy import Connection, select
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import POLICY, Action, State
-from probekeeper.cycle.soundness.private_store import REMOVALS_FILE, require_sound_state
-from probekeeper.cycle.workspace import Workspace
+from probekeeper.private_store import REMOVALS_FILE, require_sound_state
 from probekeeper.store.database import batches
 from probekeeper.store.documents import Document
 from probekeeper.store.schema.lists import decisions, entries, is_listed
 from probekeeper.store.schema.observations import urls
+from probekeeper.workspace import Workspace
 
 _NOTE = Document(REMOVALS_FILE, 1, "publish")
 _NO_REMOVALS = (Action.ADD, Action.RESTORE, Action.RECATEGORISE, Action.PIN, Action.UNPIN, Action.ACCEPT)

@@ -16,10 +16,10 @@ from probekeeper.capture.snapshot import Probe, Snapshot
 from probekeeper.cycle.visits.judging import Judging
 from probekeeper.cycle.visits.memory import Subject
 from probekeeper.cycle.visits.visiting import Visitor, into_lanes, visit_lanes
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, platform_of
 from probekeeper.verdicts.records import Judgement
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Row, select, update
 
 from probekeeper.capture.snapshot import LIVE, Snapshot
 from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.history.groups import Group, page_marks
 from probekeeper.history.losses import PAGE_COLUMNS, load_groups
 from probekeeper.history.vantage import (
@@ -26,6 +25,7 @@ from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.records import ALIVE
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

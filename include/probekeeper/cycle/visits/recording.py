@@ -15,12 +15,12 @@ from probekeeper.capture.snapshot import Snapshot
 from probekeeper.cycle.visits.judging import Judged, Judging
 from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
 from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ConflictError
 from probekeeper.http_dates import http_date
 from probekeeper.lists.cleaning import MAX_URL_LENGTH
 from probekeeper.store.database import batches, hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
+from probekeeper.workspace import Workspace
 
 _BATCH_SNAPSHOTS = 500
 _BATCH_BYTES = 16 * 2**20

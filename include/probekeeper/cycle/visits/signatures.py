@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator
 from urllib.parse import urljoin
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.settings import Settings
 from probekeeper.store.objects import MissingObjectError
@@ -13,6 +12,7 @@ from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.public_signatures import decode_sources, encode_sources, read_source
 from probekeeper.verdicts.sameness import TopicTest
 from probekeeper.verdicts.signatures import Sections
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from sqlalchemy import ColumnElement, Row, select
 
 from probekeeper.capture import warc
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import StoreError
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures
+from probekeeper.workspace import Workspace
 
 SNAPSHOT_PREFIX = "warc/"
 LOCATION = captures.c["url_id", "captured_at", "warc_key", "warc_offset", "warc_length", "body_captured_at"]

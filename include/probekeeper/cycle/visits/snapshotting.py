@@ -16,10 +16,10 @@ from probekeeper.cycle.visits.memory import Subject, load_subjects
 from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.cycle.visits.snapshots import load_snapshot_at
 from probekeeper.cycle.visits.visiting import Visitor, into_lanes, visit_lanes
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.store.database import batches
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import cycles
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from probekeeper.capture.rendering.browser import Browser
 from probekeeper.capture.snapshot import Probe, Snapshot
 from probekeeper.cycle.visits.judging import Judging
 from probekeeper.cycle.visits.memory import Subject
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import DEAD
+from probekeeper.workspace import Workspace
 
 _Item = TypeVar("_Item")
 

@@ -15,10 +15,10 @@ from contextlib import suppress
 from typing import Self
 
 from probekeeper.cycle.daily import Plan, due_urls, snapshot_shard
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
 from probekeeper.progress import progress
+from probekeeper.workspace import Workspace
 
 _SECONDS_TO_STOP = 5
 _VISIT = b"."

@@ -10,11 +10,11 @@ from typing import Literal
 from sqlalchemy import select
 
 from probekeeper.curation.proposals import State
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.logs import escaped
 from probekeeper.settings.loading import salvage_setting
 from probekeeper.store.schema.lists import proposals
 from probekeeper.urls import without_credentials
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

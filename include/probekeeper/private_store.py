@@ -4,12 +4,11 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
-from probekeeper.cycle.workspace import Workspace
 from probekeeper.errors import StoreError, UnsoundStateError
-from probekeeper.publish.manifest import POINTER
-from probekeeper.store.objects import has_object
+from probekeeper.store.objects import POINTER, has_object
 from probekeeper.store.schema.observations import captures
 from probekeeper.store.schema.releases import releases
+from probekeeper.workspace import Workspace
 
 KEY_FILE = "keys/signing.key"
 # Written before anything is published.
