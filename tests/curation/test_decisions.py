@@ -4,10 +4,10 @@ import pytest
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.errors import ConflictError, InputError
+from probekeeper.lists.importing import import_lists
 from tests.support.scenes import numbered
 
 URLS = numbered(3)

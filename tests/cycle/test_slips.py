@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 
 from probekeeper.cycle.dropping import drop_list
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.publishing import publish, roll_back
@@ -16,6 +15,7 @@ from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.cycle.review.sheets import queue_sheet
 from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
+from probekeeper.lists.importing import import_lists
 from probekeeper.workspace import Workspace
 from tests.support.scenes import CASINO, dying, numbered, site_page, write_list
 from tests.support.web import Reply, redirect

@@ -10,7 +10,6 @@ from sqlalchemy import select, update
 
 from probekeeper.capture.snapshot import Probe, Response, Snapshot
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.operating.maintenance import purge
@@ -20,6 +19,7 @@ from probekeeper.cycle.visits import rejudging
 from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import UnsoundStateError, VantageError
+from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import memories
 from tests.support.scenes import CASINO, START, dying, numbered, site_page
 from tests.support.web import Reply, redirect

@@ -6,9 +6,9 @@ from sqlalchemy import insert, select, update
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import Action, Draft, raise_proposals
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.errors import InputError
+from probekeeper.lists.importing import import_lists
 from probekeeper.lists.lint import lint_files
 from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.sources import list_files

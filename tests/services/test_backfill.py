@@ -7,11 +7,11 @@ import pytest
 from sqlalchemy import select
 
 from probekeeper.capture.archives.base import Pace
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.settling import settle
 from probekeeper.cycle.visits import backfill as backfilling
 from probekeeper.cycle.visits.backfill import backfill, is_web_archive
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import captures, urls
 from tests.support.archive_server import ArchiveServer, moment
 from tests.support.crawl_server import CommonCrawl

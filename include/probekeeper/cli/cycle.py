@@ -82,7 +82,7 @@ def check(
     Example: probekeeper check https://www.torproject.org/ ir.csv
     """
     from probekeeper.cycle.visits.checking import check_archive, check_urls
-    from probekeeper.cycle.visits.targets import read_targets
+    from probekeeper.lists.arguments import read_targets
     from probekeeper.progress import progress
 
     if not targets and not archive:

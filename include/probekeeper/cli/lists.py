@@ -26,7 +26,7 @@ def import_lists(
 
     Example: probekeeper import test-lists/lists/ir.csv
     """
-    from probekeeper.cycle import importing
+    from probekeeper.lists import importing
 
     summary = importing.import_lists(open_workspace(context), locations, force=force)
     if summary.unreadable:

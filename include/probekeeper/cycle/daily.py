@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, func, select, update
 
 from probekeeper.cycle.curating import curate
-from probekeeper.cycle.importing import import_lists
 from probekeeper.cycle.named_files import check_settings
 from probekeeper.cycle.operating.metrics import write_metrics_file
 from probekeeper.cycle.settling import settle
@@ -20,6 +19,7 @@ from probekeeper.cycle.visits.judging import UNRENDERED
 from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.history.vantage import CLOCK_TOLERANCE
+from probekeeper.lists.importing import import_lists
 from probekeeper.private_store import require_sound_state
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import upsert

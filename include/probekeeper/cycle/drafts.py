@@ -11,8 +11,8 @@ from sqlalchemy import Executable, select
 
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.dropping import dropped_lists
-from probekeeper.cycle.soundness.rows import Mark, RowCheck, checksum
 from probekeeper.lists.records import Row
+from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts
 from probekeeper.publish.publisher import Draft
 from probekeeper.publish.records import Listed, ListState

@@ -5,11 +5,9 @@ from sqlalchemy import Connection, delete, select, update
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.review.inspecting import require_list
 from probekeeper.errors import InputError
-from probekeeper.store.schema.lists import decisions, entries, lists, proposals
+from probekeeper.store.schema.lists import DROP_LIST, decisions, entries, lists, proposals
 from probekeeper.store.schema.topics import candidates
 from probekeeper.workspace import Workspace
-
-DROP_LIST = "drop list"
 
 
 def drop_list(ws: Workspace, actor: str, list_name: str) -> None:

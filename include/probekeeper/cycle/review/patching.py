@@ -14,8 +14,8 @@ from probekeeper.categories import CATEGORIES
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.drafts import publishable
-from probekeeper.cycle.importing import git_cache
 from probekeeper.errors import InputError
+from probekeeper.lists.importing import git_cache
 from probekeeper.lists.lint import global_file_for
 from probekeeper.lists.merging import KEPT_BY_PIN
 from probekeeper.lists.patches import UpstreamFile

@@ -11,12 +11,12 @@ from sqlalchemy import select
 
 from probekeeper.curation.decisions import POLICY
 from probekeeper.curation.proposals import Action, State
-from probekeeper.cycle.importing import git_cache
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.history.features import Look
 from probekeeper.history.forecasting import Past
 from probekeeper.history.timelines import is_evidence
 from probekeeper.lists import git
+from probekeeper.lists.importing import git_cache
 from probekeeper.lists.removals import Removal, find_removals, is_in_repository
 from probekeeper.progress import progress
 from probekeeper.reports.facts import day_number

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from probekeeper.cycle.soundness import inherited
 from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
-from probekeeper.cycle.soundness.rows import Oddity, RowCheck
 from probekeeper.errors import UnsoundStateError
+from probekeeper.lists.row_checks import Oddity, RowCheck
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE
 from probekeeper.publish.changes import Kind, compare_lists
 from probekeeper.publish.manifest import Manifest

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from probekeeper.cycle.soundness.rows import Oddity
 from probekeeper.lists.merging import ADDED_UPSTREAM
+from probekeeper.lists.row_checks import Oddity
 from probekeeper.private_store import KEY_FILE
 from probekeeper.publish.attempts import NOTES
 from probekeeper.publish.changes import Kind, compare_lists

@@ -83,6 +83,9 @@ proposals = Table(
     Index(None, "state", "list_name"),
 )
 
+# The action under which the log has a whole list's removal.
+DROP_LIST = "drop list"
+
 decisions = Table(
     "decisions",
     metadata,

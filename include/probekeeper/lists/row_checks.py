@@ -9,10 +9,9 @@ import orjson
 from isal import isal_zlib
 from sqlalchemy import Connection, delete, insert, select
 
-from probekeeper.cycle.dropping import DROP_LIST
 from probekeeper.lists.merging import Entry
 from probekeeper.store.database import Database, batches
-from probekeeper.store.schema.lists import decisions
+from probekeeper.store.schema.lists import DROP_LIST, decisions
 from probekeeper.store.schema.releases import row_checks, row_marks
 
 # A checksum of the row's cells and place, in_upstream and added_here; then retired and category_override.
