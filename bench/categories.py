@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from probekeeper.meaning.embedding import TokenVectors, WholeEncoder, find_model
+from probekeeper.meaning.extract import extract_text
+from probekeeper.meaning.translators import NearestEnglish
 from probekeeper.settings import Settings
 from probekeeper.topics.categories import Features, learn_categories
 from probekeeper.topics.dictionary import words_worth_translating
-from probekeeper.topics.embedding import TokenVectors, WholeEncoder, find_model
-from probekeeper.topics.extract import extract_text
-from probekeeper.topics.translators import NearestEnglish
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
 from tests.support.offline import go_offline
 

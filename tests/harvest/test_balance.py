@@ -10,8 +10,8 @@ from probekeeper.curation.members import Member
 from probekeeper.curation.trimming import over_covered
 from probekeeper.harvest.records import Candidate, Lead
 from probekeeper.harvest.relevance import Pages, rate_relevance
+from probekeeper.meaning.extract import extract_text
 from probekeeper.settings import Policy
-from probekeeper.topics.extract import extract_text
 from tests.support.subjects import text
 
 _numbers = count()

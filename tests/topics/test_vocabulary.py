@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from probekeeper.meaning.arrays import UnreadableModelError, pack_arrays, unpack_arrays
+from probekeeper.meaning.extract import MAX_LINKS, MAX_WORDS, Extract, extract_page, extract_text
 from probekeeper.reading.page import read_page
-from probekeeper.topics.arrays import UnreadableModelError, pack_arrays, unpack_arrays
-from probekeeper.topics.extract import MAX_LINKS, MAX_WORDS, Extract, extract_page, extract_text
 from probekeeper.topics.keywords import find_phrases
 from probekeeper.topics.model import merge_weights, share_a_topic
 from probekeeper.topics.vocabulary import Vocabulary, build_vocabulary, collect_bags

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from probekeeper.topics.extract import Extract
+from probekeeper.meaning.extract import Extract
 
 LINKS = "links"
 SUGGESTIONS = "suggestions"

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from probekeeper.topics.arrays import unit_rows
-from probekeeper.topics.embedding import Embedder
-from probekeeper.topics.extract import Extract, extract_text
+from probekeeper.meaning.arrays import unit_rows
+from probekeeper.meaning.embedding import Embedder
+from probekeeper.meaning.extract import Extract, extract_text
 from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
 from probekeeper.topics.vocabulary import Vocabulary, collect_bags
 

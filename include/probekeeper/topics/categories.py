@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import log_softmax, softmax
 
 from probekeeper.categories import UNCATEGORISED
-from probekeeper.topics.arrays import pack_arrays, unit_rows, unpack_arrays
+from probekeeper.meaning.arrays import pack_arrays, unit_rows, unpack_arrays
 
 # Neither names a subject.
 NEVER_SUGGESTED = frozenset({UNCATEGORISED, "CTRL", ""})

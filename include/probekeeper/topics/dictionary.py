@@ -8,10 +8,10 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from probekeeper.errors import ServiceError
+from probekeeper.meaning.translators import Translator
 from probekeeper.progress import progress
 from probekeeper.store.database import Database, batches, upsert
 from probekeeper.store.schema.topics import translations
-from probekeeper.topics.translators import Translator
 from probekeeper.topics.vocabulary import Bags, Word
 
 log = logging.getLogger(__name__)

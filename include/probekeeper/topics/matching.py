@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from probekeeper.topics.arrays import unit_rows
+from probekeeper.meaning.arrays import unit_rows
 from probekeeper.topics.model import TopicModel
 from probekeeper.topics.vocabulary import Vocabulary
 

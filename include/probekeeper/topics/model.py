@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma
 
-from probekeeper.topics.arrays import pack_arrays, unpack_arrays
+from probekeeper.meaning.arrays import pack_arrays, unpack_arrays
 from probekeeper.topics.vocabulary import Vocabulary
 
 # Weinberg et al.'s threshold for a topic to count as one of a page's.

@@ -10,9 +10,9 @@ from sqlalchemy import func, select
 
 from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.cycle.discovery.topic_pages import read_extracts
-from probekeeper.cycle.discovery.topic_tools import translator_name
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
+from probekeeper.meaning.tools import translator_name
 from probekeeper.reading.words import split_words
 from probekeeper.store.schema.topics import candidates, translations
 from probekeeper.topics.catalogue import Topic

@@ -9,7 +9,6 @@ import numpy as np
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.cycle.discovery.topic_pages import load_vectors, read_extracts
-from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import Analyst
 from probekeeper.cycle.visits.checking import Visit, check_urls
 from probekeeper.harvest.leads import Gate
@@ -17,10 +16,11 @@ from probekeeper.harvest.records import Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
 from probekeeper.harvest.sensitive import SENSITIVE, categories_by_wording
 from probekeeper.harvest.vetting import LEAST_WORDS, freshness, refusal_after_fetch
+from probekeeper.meaning.extract import extract_page, extract_text
+from probekeeper.meaning.tools import Tools
 from probekeeper.progress import progress
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features
-from probekeeper.topics.extract import extract_page, extract_text
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
 from probekeeper.workspace import Workspace
 

@@ -19,7 +19,6 @@ from probekeeper.cycle.discovery.harvest_vetting import Vetter
 from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.cycle.discovery.topic_fitting import fit_if_outdated
 from probekeeper.cycle.discovery.topic_pages import read_extracts
-from probekeeper.cycle.discovery.topic_tools import Tools
 from probekeeper.cycle.discovery.topics import list_topics
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.leads import choose_leads
@@ -30,6 +29,7 @@ from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
 from probekeeper.history.records import Status
+from probekeeper.meaning.tools import Tools
 from probekeeper.services.alerts import announcing_proposals
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates

@@ -12,6 +12,8 @@ from sqlalchemy import bindparam, select, update
 
 from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import InputError, ProbekeeperError, StoreError
+from probekeeper.meaning.embedding import Embedder
+from probekeeper.meaning.extract import FORMAT, Extract, extract_page
 from probekeeper.progress import progress
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.database import batches, upsert
@@ -19,8 +21,6 @@ from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import entries, is_watched
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_extracts
-from probekeeper.topics.embedding import Embedder
-from probekeeper.topics.extract import FORMAT, Extract, extract_page
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

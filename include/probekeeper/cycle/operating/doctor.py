@@ -125,7 +125,7 @@ def _browser(ws: Workspace) -> Result:
 
 
 def _model(ws: Workspace) -> Result:
-    from probekeeper.topics.embedding import TokenVectors, find_model
+    from probekeeper.meaning.embedding import TokenVectors, find_model
 
     name = ws.settings.embedding_model
     if name.lower() == "off":

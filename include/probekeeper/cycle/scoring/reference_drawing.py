@@ -10,11 +10,11 @@ from probekeeper.cycle.scoring.reference import save_reference
 from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.cleaning import clean_url
+from probekeeper.meaning.extract import extract_page
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
 from probekeeper.reports.associations import MIN_PAGES
 from probekeeper.reports.walk import random_walk
-from probekeeper.topics.extract import extract_page
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.workspace import Workspace
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from probekeeper.errors import ServiceError
+from probekeeper.meaning.spending import Allowance
 from probekeeper.reading.words import split_words
 from probekeeper.services.client import excerpt
-from probekeeper.topics.spending import Allowance
 
 log = logging.getLogger(__name__)
 

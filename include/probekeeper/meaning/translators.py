@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from probekeeper.meaning.common_words import english_words
+from probekeeper.meaning.embedding import TokenVectors
 from probekeeper.store.database import batches
-from probekeeper.topics.common_words import english_words
-from probekeeper.topics.embedding import TokenVectors
 
 _ENGLISH_WORDS = 15_000
 # Below this cosine the nearest English word is mostly an accident of spelling.

@@ -6,11 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from probekeeper.errors import ServiceError, SettingsError
+from probekeeper.meaning.embedding import Embedder, TokenVectors, WholeEncoder, find_model
+from probekeeper.meaning.google import GoogleTranslator
+from probekeeper.meaning.spending import Allowance
+from probekeeper.meaning.translators import NearestEnglish, Translator
 from probekeeper.settings import Settings
-from probekeeper.topics.embedding import Embedder, TokenVectors, WholeEncoder, find_model
-from probekeeper.topics.google import GoogleTranslator
-from probekeeper.topics.spending import Allowance
-from probekeeper.topics.translators import NearestEnglish, Translator
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

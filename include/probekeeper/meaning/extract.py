@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import orjson
 
+from probekeeper.meaning.common_words import bare_word, is_content_word
 from probekeeper.reading.languages import language_runs
 from probekeeper.reading.record import Link, Reading
 from probekeeper.reading.words import count_words
 from probekeeper.store.database import storable
-from probekeeper.topics.common_words import bare_word, is_content_word
 from probekeeper.urls import host_of, site_of
 
 FORMAT = 1

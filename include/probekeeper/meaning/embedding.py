@@ -9,9 +9,9 @@ import orjson
 from scipy import sparse
 
 from probekeeper.errors import ServiceError, SettingsError
+from probekeeper.meaning.arrays import unit_rows
+from probekeeper.meaning.extract import Extract
 from probekeeper.store.database import batches
-from probekeeper.topics.arrays import unit_rows
-from probekeeper.topics.extract import Extract
 
 _TOKEN_FILES = ("tokenizer.json", "model.safetensors")
 _ENCODER_FILES = (*_TOKEN_FILES, "config.json", "modules.json", "tokenizer_config.json", "1_Pooling/config.json")

@@ -1,0 +1,1 @@
+"""What pages mean across languages: the embedding model, and translation into English."""
