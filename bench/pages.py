@@ -9,7 +9,6 @@ from pathlib import Path
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold
 
-from probekeeper.cycle.visits.page_training import first_page, labelled_pages
 from probekeeper.reading.page import read_snapshot
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.judge import Judge
@@ -17,6 +16,7 @@ from probekeeper.verdicts.kinds import verdict_of
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, gather_cues
 from probekeeper.verdicts.pages.features import features_of
+from probekeeper.verdicts.pages.labelled import first_page, labelled_pages
 from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.pages.training import LABELS, example_of, fit_model, written_examples
 from probekeeper.verdicts.records import DEAD, Verdict

@@ -24,7 +24,7 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_maintenance() -> None:
     @task
     def signatures() -> dict[str, int]:
-        from probekeeper.cycle.visits.signatures import refresh_signatures
+        from probekeeper.verdicts.refreshing import refresh_signatures
 
         with workspace() as ws:
             return refresh_signatures(ws)

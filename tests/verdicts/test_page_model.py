@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from probekeeper.capture import warc
-from probekeeper.cycle.visits.signatures import load_judge
 from probekeeper.errors import InputError
 from probekeeper.reading.page import read_page
 from probekeeper.verdicts.judge import BUILT_IN_MODEL, Judge
@@ -13,6 +12,7 @@ from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.pages.cues import gather_cues
 from probekeeper.verdicts.pages.features import features_of
 from probekeeper.verdicts.pages.model import PageModel
+from probekeeper.verdicts.refreshing import load_judge
 from probekeeper.verdicts.signatures import Signatures
 from tests.support.answers import HOME, NEWS, answer, page, visit
 
@@ -42,7 +42,7 @@ def test_an_unusable_model_is_refused(change):
 @pytest.mark.slow
 def test_judging_imports_no_training_library():
     code = (
-        "import sys, probekeeper.cycle.visits.signatures as s; "
+        "import sys, probekeeper.verdicts.refreshing as s; "
         "s.Judge(); assert not {'sklearn', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

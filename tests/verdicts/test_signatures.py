@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.capture.snapshot import DnsAnswer
-from probekeeper.cycle.visits import signatures as refreshing
-from probekeeper.cycle.visits.page_training import labelled_pages
-from probekeeper.cycle.visits.signatures import SIGNATURES_KEY, load_judge, refresh_signatures
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.verdicts import refreshing
 from probekeeper.verdicts.judge import Judge
 from probekeeper.verdicts.kinds import Kind
+from probekeeper.verdicts.pages.labelled import labelled_pages
 from probekeeper.verdicts.pages.phrases import expand, plain, search_keys
 from probekeeper.verdicts.public_signatures import READERS, encode_sources, read_source
+from probekeeper.verdicts.refreshing import SIGNATURES_KEY, load_judge, refresh_signatures
 from probekeeper.verdicts.signatures import built_in_sections
 from probekeeper.workspace import Workspace
 from tests.support.answers import NEWS, answer, page, visit

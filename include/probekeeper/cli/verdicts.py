@@ -21,9 +21,9 @@ def train(
 
     Example: probekeeper train pages.warc.gz pages.csv
     """
-    from probekeeper.cycle.visits.page_training import train_page_model
-    from probekeeper.cycle.visits.signatures import MODEL_KEY
     from probekeeper.errors import InputError
+    from probekeeper.verdicts.pages.labelled import train_page_model
+    from probekeeper.verdicts.refreshing import MODEL_KEY
 
     ws = open_workspace(context)
     model, pages = train_page_model(archive, labels)
@@ -44,7 +44,7 @@ def refresh_signatures(context: typer.Context, output: FormatOption = Format.TEX
 
     Example: probekeeper refresh-signatures
     """
-    from probekeeper.cycle.visits import signatures
+    from probekeeper.verdicts import refreshing as signatures
 
     counts = signatures.refresh_signatures(open_workspace(context))
     records = ({"source": source, "signatures": count} for source, count in counts.items())
