@@ -71,7 +71,7 @@ def probekeeper_daily() -> None:
     def snapshot(part: dict[str, Any]) -> str:
         with workspace() as ws:
             if "until" in part:
-                from probekeeper.cycle.visits.backfill import backfill
+                from probekeeper.visits.backfill import backfill
 
                 until = datetime.fromisoformat(part["until"])
                 done = backfill(ws, ws.settings.backfill_archive, until, part["shard"], part["shards"])

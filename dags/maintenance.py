@@ -31,7 +31,7 @@ def probekeeper_maintenance() -> None:
 
     @task
     def prune() -> dict[str, int]:
-        from probekeeper.cycle.operating import maintenance
+        from probekeeper.visits import pruning as maintenance
 
         if not get_current_context()["params"]["prune"]:
             raise AirflowSkipException("Turned off for this run.")

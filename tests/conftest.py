@@ -6,7 +6,12 @@ from probekeeper.workspace import Workspace
 from tests.support.cli import Cli
 from tests.support.offline import forbid_other_hosts, go_offline
 
-pytest_plugins = ["tests.support.service_fixtures", "tests.support.scene_fixtures", "tests.support.judge_crashes"]
+pytest_plugins = [
+    "tests.support.service_fixtures",
+    "tests.support.scene_fixtures",
+    "tests.support.home_fixtures",
+    "tests.support.judge_crashes",
+]
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 

@@ -1,7 +1,7 @@
 from sqlalchemy import select, update
 
-from probekeeper.cycle.visits.rejudging import rejudge
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.visits.rejudging import rejudge
 from tests.cycle.test_retiring import OTHERS, URL, decide
 from tests.support.scenes import CASINO, dying
 from tests.support.web import Reply

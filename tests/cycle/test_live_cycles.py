@@ -8,13 +8,13 @@ from sqlalchemy import func, select
 from warcio import ArchiveIterator
 
 from probekeeper.cycle import daily
-from probekeeper.cycle.operating.metrics import metrics_text
+from probekeeper.cycle.metrics import metrics_text
 from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.cycle.review.inspecting import timeline, url_ids
-from probekeeper.cycle.visits.rejudging import rejudge
-from probekeeper.cycle.visits.snapshotting import snapshot_urls
 from probekeeper.errors import ConflictError, VantageError
 from probekeeper.store.schema.observations import captures
+from probekeeper.visits.due import snapshot_urls
+from probekeeper.visits.rejudging import rejudge
 from tests.support.dns import DnsServer
 from tests.support.scenes import CASINO, NOT_FOUND, PARKED, numbered, site_page
 from tests.support.web import Reply, Web, redirect, reset

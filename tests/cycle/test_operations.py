@@ -8,12 +8,12 @@ import pytest
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.operating.doctor import examine
-from probekeeper.cycle.operating.maintenance import prune, purge
 from probekeeper.cycle.review.inspecting import logged_decisions, statuses, timeline, url_ids
-from probekeeper.cycle.visits.rejudging import rejudge
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists
+from probekeeper.visits.pruning import prune, purge
+from probekeeper.visits.rejudging import rejudge
+from probekeeper.visits.stored import load_snapshot
 from tests.support import sites
 from tests.support.dns import DnsServer
 from tests.support.scenes import CASINO, NOT_FOUND, Scene, dying, numbered, site_page

@@ -5,8 +5,8 @@ import pytest
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.review.inspecting import logged_decisions, timeline, url_ids
-from probekeeper.cycle.settling import settle
 from probekeeper.errors import InputError
+from probekeeper.visits.statuses import settle
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, SEIZED, dying, numbered, site_page
 from tests.support.web import Reply, redirect
 

@@ -16,9 +16,9 @@ from sqlalchemy import func, select
 
 from probekeeper.cycle.daily import Plan
 from probekeeper.cycle.review.inspecting import logged_decisions, statuses, url_ids
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures
+from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 from tests.support.cli import COMMAND
 from tests.support.scenes import NOT_FOUND, numbered, site_page, write_list
@@ -124,8 +124,8 @@ main()
     ("function", "call"),
     [
         ("probekeeper.store.url_rows._new_row", 100),
-        ("probekeeper.cycle.visits.recording.save_memories", 2),
-        ("probekeeper.cycle.settling._summary", 100),
+        ("probekeeper.visits.recording.save_memories", 2),
+        ("probekeeper.visits.statuses._summary", 100),
         ("probekeeper.curation.decisions:Decider.approve", 3),
         ("probekeeper.publish.writing:ReleaseWriter._put", 4),
     ],
@@ -182,7 +182,7 @@ class SlowToReport(StoreError):
 def fail(*arguments):
     raise SlowToReport
 daily.snapshot_shard = fail
-runpy.run_module("probekeeper.cycle.visits.workers", run_name="__main__")
+runpy.run_module("probekeeper.cycle.workers", run_name="__main__")
 """
 
 

@@ -12,15 +12,15 @@ from probekeeper.capture.snapshot import Probe, Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
-from probekeeper.cycle.operating.maintenance import purge
 from probekeeper.cycle.review.inspecting import timeline, url_ids
-from probekeeper.cycle.settling import settle
-from probekeeper.cycle.visits import rejudging
-from probekeeper.cycle.visits.recording import Recorder
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import UnsoundStateError, VantageError
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import memories
+from probekeeper.visits import rejudging
+from probekeeper.visits.pruning import purge
+from probekeeper.visits.recording import Recorder
+from probekeeper.visits.statuses import settle
+from probekeeper.visits.stored import load_snapshot
 from tests.support.scenes import CASINO, START, dying, numbered, site_page
 from tests.support.web import Reply, redirect
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from sqlalchemy import insert
 
 from probekeeper.cycle.scoring.forecast_inputs import load_labels, load_listed_urls
-from probekeeper.cycle.scoring.forecasts import fit_forecasts, load_risks
+from probekeeper.cycle.scoring.forecasts import fit_forecasts
 from probekeeper.history.features import Look
 from probekeeper.history.forecasting import Past, forecast
+from probekeeper.history.risks import load_risks
 from probekeeper.lists.removals import MAX_LINE_BYTES, find_removals, parse_log
 from probekeeper.store.schema.lists import decisions
 from tests.support.histories import START, add_captures, add_rows, day

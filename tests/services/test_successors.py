@@ -7,11 +7,11 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.proposals import queue
 from probekeeper.cycle.discovery.successors import find_successors
-from probekeeper.cycle.settling import settle
-from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.url_rows import find_urls
+from probekeeper.visits.recording import Recorder
+from probekeeper.visits.statuses import settle
 from tests.support import newspapers
 from tests.support.newspapers import ABOUT, LATER_STORIES, STORIES, page
 from tests.support.search_servers import Document, Searxng

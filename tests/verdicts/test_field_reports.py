@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.verdicts.records import DEAD, Flag
+from probekeeper.visits.checking import check_urls
 from probekeeper.workspace import Workspace
 from tests.support.answers import APP_SHELL, CHALLENGE, HOME, NEWS, NOT_FOUND, PARKED, page
 from tests.support.capturing import held_port

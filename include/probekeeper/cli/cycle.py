@@ -19,7 +19,7 @@ from probekeeper.cli.common import (
 from probekeeper.errors import InputError
 
 if TYPE_CHECKING:
-    from probekeeper.cycle.visits.checking import Visit
+    from probekeeper.visits.checking import Visit
 
 app = typer.Typer()
 
@@ -81,9 +81,9 @@ def check(
 
     Example: probekeeper check https://www.torproject.org/ ir.csv
     """
-    from probekeeper.cycle.visits.checking import check_archive, check_urls
     from probekeeper.lists.arguments import read_targets
     from probekeeper.progress import progress
+    from probekeeper.visits.checking import check_archive, check_urls
 
     if not targets and not archive:
         raise InputError("Name a URL, a list, or --archive FILE.")
@@ -168,8 +168,8 @@ def rejudge(
     Example: probekeeper rejudge --list ir
     """
     from probekeeper.cycle.review.inspecting import url_ids
-    from probekeeper.cycle.settling import settle
-    from probekeeper.cycle.visits import rejudging
+    from probekeeper.visits import rejudging
+    from probekeeper.visits.statuses import settle
 
     ws = open_workspace(context)
     ids = url_ids(ws, urls or (), list_name)

@@ -30,7 +30,7 @@ def metrics(context: typer.Context) -> None:
 
     Example: probekeeper metrics
     """
-    from probekeeper.cycle.operating.metrics import metrics_text
+    from probekeeper.cycle.metrics import metrics_text
 
     print(metrics_text(open_workspace(context)), end="")
 
@@ -41,7 +41,7 @@ def prune(context: typer.Context) -> None:
 
     Example: probekeeper prune
     """
-    from probekeeper.cycle.operating import maintenance
+    from probekeeper.visits import pruning as maintenance
 
     removed = maintenance.prune(open_workspace(context))
     print(f"Snapshots pruned: {removed.snapshots:,} ({removed.bytes / 1e6:,.1f} MB).")
@@ -61,7 +61,7 @@ def purge(
 
     Example: probekeeper purge http://illegal.example/
     """
-    from probekeeper.cycle.operating import maintenance
+    from probekeeper.visits import pruning as maintenance
 
     removed = maintenance.purge(open_workspace(context), url, keep_visiting=keep_visiting)
     after = "It is still visited." if keep_visiting else "It is no longer visited; `retire` takes it off a list."

@@ -9,14 +9,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, func, select, update
 
 from probekeeper.cycle.curating import curate
+from probekeeper.cycle.group_visits import visit_groups
+from probekeeper.cycle.guard import close_cycle, find_fault, visit_sample, void_future_cycles
+from probekeeper.cycle.metrics import write_metrics_file
 from probekeeper.cycle.named_files import check_settings
-from probekeeper.cycle.operating.metrics import write_metrics_file
-from probekeeper.cycle.settling import settle
-from probekeeper.cycle.visits.checking import explain_unrendered
-from probekeeper.cycle.visits.follow_ups import visit_groups
-from probekeeper.cycle.visits.guarding import close_cycle, find_fault, visit_sample, void_future_cycles
-from probekeeper.cycle.visits.judging import UNRENDERED
-from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.history.vantage import CLOCK_TOLERANCE
 from probekeeper.lists.importing import import_lists
@@ -26,6 +22,10 @@ from probekeeper.store.database import upsert
 from probekeeper.store.schema.lists import is_visited, lists
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.verdicts.records import Verdict
+from probekeeper.visits.checking import explain_unrendered
+from probekeeper.visits.conclusions import UNRENDERED
+from probekeeper.visits.due import Due, snapshot_urls
+from probekeeper.visits.statuses import settle
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

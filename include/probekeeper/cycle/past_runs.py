@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from probekeeper.cycle.curating import curate
-from probekeeper.cycle.settling import settle
+from probekeeper.visits.statuses import settle
 from probekeeper.workspace import Workspace
 
 # The trigger form fills in the moment at which it was opened, which may be just before midnight.

@@ -12,15 +12,15 @@ from sqlalchemy import func, select
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.cycle.daily import begin_cycle, finish_cycle, open_cycle, require_lists_read, sync_lists
 from probekeeper.cycle.publishing import Publication, publish
-from probekeeper.cycle.settling import settle
-from probekeeper.cycle.visits.recording import Recorder
-from probekeeper.cycle.visits.workers import Workers
+from probekeeper.cycle.workers import Workers
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.progress import progress
 from probekeeper.services.alerts import alert
 from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.verdicts.records import Verdict
+from probekeeper.visits.recording import Recorder
+from probekeeper.visits.statuses import settle
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def run_cycle(
 
 
 def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: str, day: date) -> Outcome:
-    from probekeeper.cycle.visits.backfill import backfill, is_web_archive
+    from probekeeper.visits.backfill import backfill, is_web_archive
 
     until = datetime.combine(day, time.max, UTC)
     with ws.db.read() as connection:

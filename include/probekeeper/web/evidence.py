@@ -9,10 +9,10 @@ from sqlalchemy import select
 
 from probekeeper.capture.snapshot import Probe
 from probekeeper.cycle.review.inspecting import timeline
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import StoreError
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.schema.observations import urls
+from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 
 _MAX_CHARACTERS = 2000

@@ -9,8 +9,6 @@ from sqlalchemy import select
 
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.discovery.sources import open_sources
-from probekeeper.cycle.visits.checking import check_urls
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
@@ -28,6 +26,8 @@ from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import host_of, is_home_page, platform_of, site_of, spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag
+from probekeeper.visits.checking import check_urls
+from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 
 MAX_HITS_FETCHED = 15

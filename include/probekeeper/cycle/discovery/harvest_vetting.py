@@ -10,7 +10,6 @@ from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.cycle.discovery.topic_pages import load_vectors, read_extracts
 from probekeeper.cycle.discovery.topics import Analyst
-from probekeeper.cycle.visits.checking import Visit, check_urls
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
@@ -22,6 +21,7 @@ from probekeeper.progress import progress
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
+from probekeeper.visits.checking import Visit, check_urls
 from probekeeper.workspace import Workspace
 
 # Below this, a page is not even as plainly of its category as the weakest fifth of the listed ones.

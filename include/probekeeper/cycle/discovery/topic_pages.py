@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import bindparam, select, update
 
-from probekeeper.cycle.visits.snapshots import load_snapshot
 from probekeeper.errors import InputError, ProbekeeperError, StoreError
 from probekeeper.meaning.embedding import Embedder
 from probekeeper.meaning.extract import FORMAT, Extract, extract_page
@@ -21,6 +20,7 @@ from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import entries, is_watched
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_extracts
+from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

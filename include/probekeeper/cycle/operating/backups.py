@@ -11,7 +11,6 @@ import orjson
 from sqlalchemy import select
 
 from probekeeper.capture import warc
-from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
@@ -20,6 +19,7 @@ from probekeeper.store.dumps import dump_tables, load_tables, require_empty
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside, open_store
 from probekeeper.store.schema.lists import lists
+from probekeeper.visits.stored import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -15,9 +15,6 @@ from probekeeper.capture.snapshot import Cause, Snapshot
 from probekeeper.capture.targets import parse_target
 from probekeeper.cycle.named_files import check_settings
 from probekeeper.cycle.publishing import require_publishable, signing_key
-from probekeeper.cycle.visits.checking import check_urls
-from probekeeper.cycle.visits.memory import load_subjects
-from probekeeper.cycle.visits.recording import failure_code
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.private_store import require_sound_state
@@ -29,6 +26,9 @@ from probekeeper.store.objects import ObjectStore
 from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import urls
 from probekeeper.verdicts.records import ALIVE, Verdict
+from probekeeper.visits.checking import check_urls
+from probekeeper.visits.last_seen import load_subjects
+from probekeeper.visits.recording import failure_code
 from probekeeper.workspace import Workspace
 
 _SAMPLE = 10

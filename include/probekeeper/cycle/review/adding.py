@@ -8,10 +8,10 @@ from sqlalchemy import Row
 
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.named_files import check_settings
-from probekeeper.cycle.visits.checking import Visit, check_urls
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
+from probekeeper.visits.checking import Visit, check_urls
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -9,10 +9,10 @@ from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider, NeedsVisitError
 from probekeeper.curation.lapses import withdraw_lapsed
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.settling import rejudge_outdated
 from probekeeper.cycle.soundness.removals import note_removals
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.store.database import hold_until_commit
+from probekeeper.visits.statuses import rejudge_outdated
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

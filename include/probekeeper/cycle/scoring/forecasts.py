@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from probekeeper.store.documents import Document
+from probekeeper.history.risks import FORECASTS
 from probekeeper.workspace import Workspace
-
-_FORECASTS = Document("models/forecasts.json", version=1, made_by="stale")
 
 
 def fit_forecasts(ws: Workspace) -> dict[str, Any]:
@@ -22,7 +20,7 @@ def fit_forecasts(ws: Workspace) -> dict[str, Any]:
         ((past, labels.removed_on[past.url_id]) for past in removed), read_pasts(ws, listed), labels.kept_on
     )
     fitted["staleness"]["removals_in_git"] = labels.removals_in_git
-    _FORECASTS.save(ws.snapshots, {"fitted_at": ws.now(), **fitted})
+    FORECASTS.save(ws.snapshots, {"fitted_at": ws.now(), **fitted})
     return summary_of(fitted)
 
 
@@ -32,14 +30,3 @@ def summary_of(forecasts: Mapping[str, Any]) -> dict[str, Any]:
         model: {name: value for name, value in forecasts[model].items() if not isinstance(value, dict)}
         for model in ("staleness", "change")
     }
-
-
-def load_forecasts(ws: Workspace) -> dict[str, Any] | None:
-    """Scores are keyed by URL id, as text."""
-    return _FORECASTS.load(ws.snapshots)
-
-
-def load_risks(ws: Workspace) -> Mapping[int, float]:
-    """Each URL's risk from 0 to 1, by id. Empty if the forecasts were never fitted."""
-    stored = load_forecasts(ws)
-    return {int(url_id): risk for url_id, risk in stored["risks"].items()} if stored else {}

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from probekeeper.capture.archives.commoncrawl import sample_urls
 from probekeeper.cycle.scoring.reference import save_reference
-from probekeeper.cycle.visits.checking import check_urls
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.meaning.extract import extract_page
@@ -16,6 +15,7 @@ from probekeeper.reading.record import Reading
 from probekeeper.reports.associations import MIN_PAGES
 from probekeeper.reports.walk import random_walk
 from probekeeper.verdicts.records import ALIVE
+from probekeeper.visits.checking import check_urls
 from probekeeper.workspace import Workspace
 
 MAX_SIZE = 20_000

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from probekeeper.cycle.scoring.forecasts import load_forecasts, summary_of
+from probekeeper.cycle.scoring.forecasts import summary_of
 from probekeeper.cycle.scoring.reference import load_reference
 from probekeeper.errors import InputError
+from probekeeper.history.risks import load_forecasts
 from probekeeper.logs import escaped
 from probekeeper.publish.writing import put_public
 from probekeeper.reports.facts import load_facts

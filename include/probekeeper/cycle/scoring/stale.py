@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from probekeeper.cycle.scoring.forecasts import load_forecasts
 from probekeeper.history.records import Status
+from probekeeper.history.risks import load_forecasts
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import urls
 from probekeeper.workspace import Workspace

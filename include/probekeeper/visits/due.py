@@ -11,14 +11,14 @@ from sqlalchemy import update
 
 from probekeeper.capture.revisits import with_body
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.cycle.visits.judging import Judged, Judging
-from probekeeper.cycle.visits.memory import Subject, load_subjects
-from probekeeper.cycle.visits.recording import Recorder
-from probekeeper.cycle.visits.snapshots import load_snapshot_at
-from probekeeper.cycle.visits.visiting import Visitor, into_lanes, visit_lanes
 from probekeeper.store.database import batches
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import cycles
+from probekeeper.visits.conclusions import Judged, Judging
+from probekeeper.visits.last_seen import Subject, load_subjects
+from probekeeper.visits.recording import Recorder
+from probekeeper.visits.stored import load_snapshot_at
+from probekeeper.visits.visitor import Visitor, into_lanes, visit_lanes
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -7,12 +7,12 @@ import pytest
 from sqlalchemy import select
 
 from probekeeper.capture.archives.base import Pace
-from probekeeper.cycle.settling import settle
-from probekeeper.cycle.visits import backfill as backfilling
-from probekeeper.cycle.visits.backfill import backfill, is_web_archive
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.visits import backfill as backfilling
+from probekeeper.visits.backfill import backfill, is_web_archive
+from probekeeper.visits.statuses import settle
 from tests.support.archive_server import ArchiveServer, moment
 from tests.support.crawl_server import CommonCrawl
 from tests.support.newspapers import cookery_site, page

@@ -11,10 +11,10 @@ from typing import Self, TypeVar
 from probekeeper.capture.live.fetcher import Fetcher
 from probekeeper.capture.rendering.browser import Browser
 from probekeeper.capture.snapshot import Probe, Snapshot
-from probekeeper.cycle.visits.judging import Judging
-from probekeeper.cycle.visits.memory import Subject
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import DEAD
+from probekeeper.visits.conclusions import Judging
+from probekeeper.visits.last_seen import Subject
 from probekeeper.workspace import Workspace
 
 _Item = TypeVar("_Item")

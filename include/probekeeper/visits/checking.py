@@ -13,12 +13,12 @@ from typing import NamedTuple
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import Probe, Snapshot
-from probekeeper.cycle.visits.judging import Judging
-from probekeeper.cycle.visits.memory import Subject
-from probekeeper.cycle.visits.visiting import Visitor, into_lanes, visit_lanes
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, platform_of
 from probekeeper.verdicts.records import Judgement
+from probekeeper.visits.conclusions import Judging
+from probekeeper.visits.last_seen import Subject
+from probekeeper.visits.visitor import Visitor, into_lanes, visit_lanes
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -12,14 +12,14 @@ from sqlalchemy import Connection, select, update
 from probekeeper.capture import warc
 from probekeeper.capture.revisits import body_digest, lacks_body, original_of, repeats
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.cycle.visits.judging import Judged, Judging
-from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
-from probekeeper.cycle.visits.snapshots import SNAPSHOT_PREFIX
 from probekeeper.errors import ConflictError
 from probekeeper.http_dates import http_date
 from probekeeper.lists.cleaning import MAX_URL_LENGTH
 from probekeeper.store.database import batches, hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
+from probekeeper.visits.conclusions import Judged, Judging
+from probekeeper.visits.last_seen import Memory, Subject, load_subjects
+from probekeeper.visits.stored import SNAPSHOT_PREFIX
 from probekeeper.workspace import Workspace
 
 _BATCH_SNAPSHOTS = 500

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Row, select, update
 
 from probekeeper.capture.snapshot import LIVE, Snapshot
-from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.history.groups import Group, page_marks
 from probekeeper.history.losses import PAGE_COLUMNS, load_groups
 from probekeeper.history.vantage import (
@@ -25,6 +24,7 @@ from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.records import ALIVE
+from probekeeper.visits.due import Due, snapshot_urls
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,6 @@ from sqlalchemy import select
 from probekeeper.capture.revisits import repeats
 from probekeeper.capture.snapshot import Probe, Snapshot
 from probekeeper.cycle.discovery.topics import load_topic_test
-from probekeeper.cycle.visits.memory import Memory, Subject
 from probekeeper.history.change import compare, outline
 from probekeeper.reading.record import Reading
 from probekeeper.store.database import storable
@@ -18,6 +17,7 @@ from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import ALIVE, Verdict
 from probekeeper.verdicts.refreshing import load_judge
+from probekeeper.visits.last_seen import Memory, Subject
 from probekeeper.workspace import Workspace
 
 # Stored among a capture's flags when its verdict asked for a browser and got none.

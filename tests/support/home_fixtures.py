@@ -1,3 +1,5 @@
+"""Fixtures for tests that talk to stand-ins of outside services."""
+
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,12 +17,6 @@ def migrated_home(tmp_path_factory):
 
 
 @pytest.fixture
-def home(migrated_home, tmp_path):
-    """Copying a database is much quicker than migrating one."""
-    return shutil.copytree(migrated_home, tmp_path / "home")
-
-
-@pytest.fixture
 def enter():
     """Opens a server or a workspace until the test ends."""
     with ExitStack() as stack:
@@ -28,7 +24,10 @@ def enter():
 
 
 @pytest.fixture
-def configured(enter, home):
+def configured(enter, home, migrated_home):
+    # Copying a database is much quicker than migrating one.
+    if not home.exists():
+        shutil.copytree(migrated_home, home)
     return lambda at=home, **settings: enter(Workspace.open(at, **settings))
 
 

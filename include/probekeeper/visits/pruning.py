@@ -10,9 +10,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from probekeeper.capture import warc
-from probekeeper.cycle.visits.memory import load_subjects
-from probekeeper.cycle.visits.recording import new_warc_key
-from probekeeper.cycle.visits.snapshots import LOCATION, SNAPSHOT_PREFIX, damage_notice
 from probekeeper.history.retention import Stored, worth_keeping
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines
@@ -25,6 +22,9 @@ from probekeeper.store.schema.lists import proposals
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
 from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
 from probekeeper.store.url_rows import require_url
+from probekeeper.visits.last_seen import load_subjects
+from probekeeper.visits.recording import new_warc_key
+from probekeeper.visits.stored import LOCATION, SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,6 @@ from sqlalchemy import func, select, update
 from probekeeper.capture.archives.base import Archive, Pace
 from probekeeper.capture.archives.months import KeptIndex, extend_index, month_of, months_due, play_months
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.cycle.visits.recording import Recorder
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.progress import progress
 from probekeeper.services.client import ServiceDownError
@@ -23,6 +22,7 @@ from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import entries, is_watched
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import is_private_host, without_credentials
+from probekeeper.visits.recording import Recorder
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

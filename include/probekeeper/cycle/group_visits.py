@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.incidents import load_incidents
-from probekeeper.cycle.visits.snapshotting import Due, snapshot_urls
 from probekeeper.history.groups import Group
 from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL
 from probekeeper.history.losses import load_clusters, load_groups
@@ -16,6 +15,7 @@ from probekeeper.history.records import Status
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD
+from probekeeper.visits.due import Due, snapshot_urls
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select, update
 
-from probekeeper.cycle.scoring.forecasts import load_risks
 from probekeeper.history.records import Observation
+from probekeeper.history.risks import load_risks
 from probekeeper.history.schedule import next_visit
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines
@@ -30,7 +30,7 @@ def rejudge_outdated(ws: Workspace) -> bool:
         outdated = list(connection.scalars(select(urls.c.id).where(urls.c.needs_rejudging)))
     if outdated:
         # Judging is slow to import, and most calls have nothing to redo.
-        from probekeeper.cycle.visits.rejudging import rejudge
+        from probekeeper.visits.rejudging import rejudge
 
         rejudge(ws, outdated)
         _settle_urls(ws, outdated)

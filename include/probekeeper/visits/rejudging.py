@@ -10,10 +10,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from probekeeper.capture.revisits import original_of
-from probekeeper.cycle.visits.judging import Judging
-from probekeeper.cycle.visits.memory import Memory, Subject, load_subjects
-from probekeeper.cycle.visits.recording import save_memories
-from probekeeper.cycle.visits.snapshots import LOCATION, load_located
 from probekeeper.errors import StoreError
 from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
@@ -21,6 +17,10 @@ from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures, memories, urls
 from probekeeper.verdicts.records import ALIVE, Verdict
+from probekeeper.visits.conclusions import Judging
+from probekeeper.visits.last_seen import Memory, Subject, load_subjects
+from probekeeper.visits.recording import save_memories
+from probekeeper.visits.stored import LOCATION, load_located
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -1,1 +1,0 @@
-"""Fetching, judging and recording snapshots."""

@@ -1,0 +1,1 @@
+"""Fetching, judging and recording pages, and keeping those records current."""
