@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from probekeeper.curation.blocking import Blocking
 from probekeeper.curation.listed import Case, Listed
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.history.records import Observation
@@ -12,6 +11,7 @@ from probekeeper.history.status import count_strikes, struck_out
 from probekeeper.lists.records import GLOBAL, country_of
 from probekeeper.settings import Policy
 from probekeeper.settings.cycle import CycleSettings
+from probekeeper.witnesses.blocking import Blocking
 
 BRAKE_WINDOW = timedelta(days=30)
 

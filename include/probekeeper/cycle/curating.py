@@ -16,7 +16,6 @@ from probekeeper.curation.proposals import Action, Draft, State, open_drafts, wi
 from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts
-from probekeeper.cycle.blocking import blocked_countries
 from probekeeper.errors import ServiceError
 from probekeeper.history.records import Status
 from probekeeper.history.status import is_current, standing
@@ -26,6 +25,7 @@ from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import decisions, entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
+from probekeeper.witnesses.steps import blocked_countries
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from datetime import date
 from typing import Any
 from urllib.parse import urlsplit
 
-from probekeeper.curation.blocking import Blocking
 from probekeeper.services.client import Service, ServiceClient, excerpt
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import batches
 from probekeeper.urls import host_of
+from probekeeper.witnesses.blocking import Blocking
 
 # Keeps the request line to about 4 KB.
 URLS_PER_REQUEST = 50

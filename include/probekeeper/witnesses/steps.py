@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
-from probekeeper.curation.blocking import Blocking, BlockingRule, still_blocked
-from probekeeper.curation.blocking_file import read_evidence
 from probekeeper.services.reply_cache import ReplyCache
+from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
+from probekeeper.witnesses.blocking_file import read_evidence
 from probekeeper.workspace import Workspace
 
 
@@ -36,8 +36,8 @@ def blocked_countries(
 
 def _ask_ooni(ws: Workspace, urls: Collection[str], since: date, until: date) -> dict[str, list[Blocking]]:
     # Most cycles retire nothing, and need not load an HTTP library for it.
-    from probekeeper.curation.ooni import measured, ooni_service
     from probekeeper.services.client import ServiceClient
+    from probekeeper.witnesses.ooni import measured, ooni_service
 
     cache = ReplyCache(ws.db, "ooni/1", ws.now, timedelta(days=1))
     cache.drop_expired()

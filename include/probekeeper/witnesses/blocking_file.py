@@ -11,12 +11,12 @@ from datetime import date
 from pathlib import Path
 from typing import NoReturn
 
-from probekeeper.curation.blocking import Blocking
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url, quoted, visible
 from probekeeper.lists.dates import AmbiguousDateError, Order, date_order, read_date
 from probekeeper.lists.tables import read_table
 from probekeeper.textfiles import read_text_file
+from probekeeper.witnesses.blocking import Blocking
 
 _COUNTS = ("confirmed", "anomalies", "measurements")
 _OONI_NAMES = {

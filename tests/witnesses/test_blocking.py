@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.curation.blocking import Blocking, BlockingRule, still_blocked
-from probekeeper.curation.blocking_file import read_evidence
-from probekeeper.cycle.blocking import blocked_countries
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
+from probekeeper.witnesses.blocking_file import read_evidence
+from probekeeper.witnesses.steps import blocked_countries
 from tests.support.ooni_server import Ooni
 from tests.support.stand_in import Answer
 

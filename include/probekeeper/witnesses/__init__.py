@@ -1,0 +1,1 @@
+"""What others have seen of a URL."""
