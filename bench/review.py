@@ -9,9 +9,10 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.batches import decide_each
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import raise_proposals
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.cycle.running import run_cycle
 from probekeeper.store.schema.lists import entries
 from probekeeper.store.schema.observations import urls

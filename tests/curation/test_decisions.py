@@ -3,9 +3,10 @@ import threading
 import pytest
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.lookups import logged_decisions
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import raise_proposals
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.importing import import_lists
 from tests.support.scenes import numbered

@@ -3,10 +3,11 @@
 import pytest
 from sqlalchemy import update
 
+from probekeeper.curation.batches import decide_each
 from probekeeper.curation.kinds import KINDS
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import raise_proposals
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.store.schema.lists import proposals
 from tests.support.scenes import CASINO, NOT_FOUND, PARKED, dying, numbered, site_page
 from tests.support.web import Reply, redirect

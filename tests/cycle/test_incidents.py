@@ -2,8 +2,8 @@
 
 import pytest
 
+from probekeeper.curation.batches import decide_each
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.deciding import decide_each
 from probekeeper.errors import VantageError
 from tests.support.dns import DnsServer
 from tests.support.scenes import CASINO, NOT_FOUND, PARKED, dying, numbered, site_page

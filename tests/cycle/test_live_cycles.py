@@ -7,10 +7,10 @@ import pytest
 from sqlalchemy import func, select
 from warcio import ArchiveIterator
 
+from probekeeper.curation.batches import decide_each
+from probekeeper.curation.lookups import timeline, url_ids
 from probekeeper.cycle import daily
 from probekeeper.cycle.metrics import metrics_text
-from probekeeper.cycle.review.deciding import decide_each
-from probekeeper.cycle.review.inspecting import timeline, url_ids
 from probekeeper.errors import ConflictError, VantageError
 from probekeeper.store.schema.observations import captures
 from probekeeper.visits.due import snapshot_urls

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.lookups import logged_decisions, statuses, timeline, url_ids
 from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.operating.doctor import examine
-from probekeeper.cycle.review.inspecting import logged_decisions, statuses, timeline, url_ids
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists
 from probekeeper.visits.pruning import prune, purge

@@ -5,15 +5,15 @@ from datetime import timedelta
 
 import pytest
 
-from probekeeper.cycle.dropping import drop_list
+from probekeeper.curation.batches import decide_each
+from probekeeper.curation.dropping import drop_list
+from probekeeper.curation.lookups import logged_decisions
+from probekeeper.curation.newcomers import vet_addition
+from probekeeper.curation.sheets import queue_sheet
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.publishing import publish, roll_back
-from probekeeper.cycle.review.adding import vet_addition
-from probekeeper.cycle.review.deciding import decide_each
-from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.cycle.review.patching import export_patches
-from probekeeper.cycle.review.sheets import queue_sheet
 from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
 from probekeeper.lists.importing import import_lists
 from probekeeper.workspace import Workspace

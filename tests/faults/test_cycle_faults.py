@@ -14,8 +14,8 @@ from collections import Counter
 import pytest
 from sqlalchemy import func, select
 
+from probekeeper.curation.lookups import logged_decisions, statuses, url_ids
 from probekeeper.cycle.daily import Plan
-from probekeeper.cycle.review.inspecting import logged_decisions, statuses, url_ids
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures
 from probekeeper.visits.stored import load_snapshot

@@ -10,9 +10,9 @@ from sqlalchemy import select, update
 
 from probekeeper.capture.snapshot import Probe, Response, Snapshot
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.lookups import timeline, url_ids
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
-from probekeeper.cycle.review.inspecting import timeline, url_ids
 from probekeeper.errors import UnsoundStateError, VantageError
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import memories

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select, update
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.proposals import queue
+from probekeeper.curation.queue import queue
 from probekeeper.cycle.discovery.harvesting import harvest
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.store.schema.lists import decisions, entries

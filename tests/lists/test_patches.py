@@ -5,7 +5,8 @@ import pytest
 from sqlalchemy import insert, select, update
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import raise_proposals
 from probekeeper.cycle.review.patching import export_patches
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists

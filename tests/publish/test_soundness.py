@@ -9,12 +9,12 @@ import pytest
 from sqlalchemy import text
 
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.dropping import drop_list
+from probekeeper.curation.removals import note_removals
 from probekeeper.cycle import publishing
-from probekeeper.cycle.dropping import drop_list
 from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.operating.doctor import examine
 from probekeeper.cycle.publishing import publish, resume, roll_back, signing_key
-from probekeeper.cycle.soundness.removals import note_removals
 from probekeeper.errors import ProbekeeperError, UnsoundStateError
 from probekeeper.private_store import require_sound_state
 from probekeeper.workspace import Workspace

@@ -5,7 +5,7 @@ import pytest
 from probekeeper.capture.snapshot import Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.edits import find_entry
-from probekeeper.curation.proposals import queue
+from probekeeper.curation.queue import queue
 from probekeeper.cycle.discovery.successors import find_successors
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.importing import import_lists

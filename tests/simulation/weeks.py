@@ -12,10 +12,10 @@ from unittest.mock import patch
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
+from probekeeper.curation.batches import decide_each
+from probekeeper.curation.lookups import logged_decisions
 from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.publishing import publish, signing_key
-from probekeeper.cycle.review.deciding import decide_each
-from probekeeper.cycle.review.inspecting import logged_decisions
 from probekeeper.cycle.running import run_cycle
 from probekeeper.errors import ProbekeeperError, VantageError
 from tests.simulation.observer import LEAST_IN_A_GROUP, LONGEST_WAIT, Observer, named_by

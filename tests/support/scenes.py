@@ -10,7 +10,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from probekeeper.categories import CATEGORIES
-from probekeeper.cycle.review.inspecting import statuses, url_ids, waiting_proposals
+from probekeeper.curation.lookups import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.running import run_cycle
 from probekeeper.sample.sites import Site
 from probekeeper.workspace import Workspace

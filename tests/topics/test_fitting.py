@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from sqlalchemy import select
 
-from probekeeper.curation.proposals import queue
+from probekeeper.curation.queue import queue
 from probekeeper.cycle.discovery import topic_pages
 from probekeeper.cycle.discovery.topics import (
     fit_topics,

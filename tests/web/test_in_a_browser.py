@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from probekeeper.cycle.review.inspecting import logged_decisions
+from probekeeper.curation.lookups import logged_decisions
 from tests.support.cli import Cli
 from tests.support.review import CHINESE, HOSTILE, PERSIAN, STAYING, browser_page, fill_queue
 from tests.support.scenes import Scene

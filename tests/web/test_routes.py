@@ -4,11 +4,12 @@ import io
 import pytest
 from fastapi.testclient import TestClient
 
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.lookups import logged_decisions, url_ids
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import raise_proposals
+from probekeeper.curation.sheets import decide_from_sheet, queue_sheet
 from probekeeper.cycle.discovery.topics import list_topics
 from probekeeper.cycle.publishing import roll_back
-from probekeeper.cycle.review.inspecting import logged_decisions, url_ids
-from probekeeper.cycle.review.sheets import decide_from_sheet, queue_sheet
 from probekeeper.topics.catalogue import save_topics
 from probekeeper.web.access import Curator, TokenLogin
 from probekeeper.web.app import MAX_REQUEST_BYTES, create_app

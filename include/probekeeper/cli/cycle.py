@@ -116,7 +116,7 @@ def status(
 
     Example: probekeeper status --list ir
     """
-    from probekeeper.cycle.review.inspecting import statuses, url_ids
+    from probekeeper.curation.lookups import statuses, url_ids
 
     ws = open_workspace(context)
     ids, refused = [] if urls else url_ids(ws, (), list_name), []
@@ -139,7 +139,7 @@ def explain(context: typer.Context, url: str, output: FormatOption = Format.TEXT
 
     Example: probekeeper explain https://www.torproject.org/
     """
-    from probekeeper.cycle.review.inspecting import statuses, timeline, url_ids
+    from probekeeper.curation.lookups import statuses, timeline, url_ids
 
     ws = open_workspace(context)
     ids = url_ids(ws, [url])
@@ -167,7 +167,7 @@ def rejudge(
 
     Example: probekeeper rejudge --list ir
     """
-    from probekeeper.cycle.review.inspecting import url_ids
+    from probekeeper.curation.lookups import url_ids
     from probekeeper.visits import rejudging
     from probekeeper.visits.statuses import settle
 

@@ -44,7 +44,7 @@ def proposals(
 
     Example: probekeeper proposals --list ir
     """
-    from probekeeper.cycle.review.inspecting import waiting_proposals
+    from probekeeper.curation.lookups import waiting_proposals
 
     records = waiting_proposals(open_workspace(context), list_name, action)
     if output is Format.TEXT:
@@ -109,8 +109,8 @@ def add(
 
     Example: probekeeper add ir https://news.example/ NEWS
     """
-    from probekeeper.cycle.review.adding import vet_addition
-    from probekeeper.cycle.review.inspecting import require_list
+    from probekeeper.curation.lookups import require_list
+    from probekeeper.curation.newcomers import vet_addition
 
     ws = open_workspace(context)
     name = require_list(ws, list_name)
@@ -125,7 +125,7 @@ def retire(context: typer.Context, list_name: ListName, urls: Urls, note: Note =
 
     Example: probekeeper retire ir http://gone.example/
     """
-    from probekeeper.cycle.review.inspecting import require_list
+    from probekeeper.curation.lookups import require_list
 
     ws = open_workspace(context)
     name = require_list(ws, list_name)
@@ -138,7 +138,7 @@ def recategorise(context: typer.Context, list_name: ListName, url: str, category
 
     Example: probekeeper recategorise ir https://news.example/ HUMR
     """
-    from probekeeper.cycle.review.inspecting import require_list
+    from probekeeper.curation.lookups import require_list
 
     ws = open_workspace(context)
     name = require_list(ws, list_name)
@@ -160,7 +160,7 @@ def decisions(context: typer.Context, list_name: ListOption = None, output: Form
 
     Example: probekeeper decisions --list ir
     """
-    from probekeeper.cycle.review.inspecting import logged_decisions
+    from probekeeper.curation.lookups import logged_decisions
 
     columns = ("id", "decided_at", "actor", "outcome", "action", "list", "url", "undone_by", "note")
     print_records(logged_decisions(open_workspace(context), list_name), output, columns, "No decisions yet.")
@@ -175,7 +175,7 @@ def undo(
 
     Example: probekeeper undo 7
     """
-    from probekeeper.cycle.review.deciding import decide_each
+    from probekeeper.curation.batches import decide_each
 
     outcome = decide_each(open_workspace(context), current_user(), ids, lambda decider, id_: decider.undo(id_))
     for decision in outcome.decided:
@@ -184,7 +184,7 @@ def undo(
 
 
 def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Callable[["Decider", _Item], int]) -> None:
-    from probekeeper.cycle.review.deciding import decide_each
+    from probekeeper.curation.batches import decide_each
 
     outcome = decide_each(ws, current_user(), items, decide)
     for item, [decision] in outcome.decided.items():

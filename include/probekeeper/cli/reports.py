@@ -97,7 +97,7 @@ def stale(
 
     Example: probekeeper stale --list ir --limit 20
     """
-    from probekeeper.cycle.review.inspecting import require_list
+    from probekeeper.curation.lookups import require_list
     from probekeeper.cycle.scoring.forecasts import fit_forecasts
     from probekeeper.cycle.scoring.stale import going_stale
 

@@ -38,7 +38,7 @@ def export_queue(
 
     Example: probekeeper export-queue queue.csv --list ir
     """
-    from probekeeper.cycle.review.sheets import queue_sheet
+    from probekeeper.curation.sheets import queue_sheet
 
     sheet = queue_sheet(open_workspace(context), list_name)
     if file is None:
@@ -57,7 +57,7 @@ def import_decisions(context: typer.Context, file: Annotated[Path, typer.Argumen
 
     Example: probekeeper import-decisions queue.csv
     """
-    from probekeeper.cycle.review.sheets import decide_from_sheet
+    from probekeeper.curation.sheets import decide_from_sheet
 
     outcome = decide_from_sheet(open_workspace(context), current_user(), file)
     print(f"Decisions imported: {len(outcome.decided):,}.")

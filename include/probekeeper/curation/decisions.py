@@ -11,7 +11,8 @@ from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, revert
 from probekeeper.curation.kinds import kind_of
 from probekeeper.curation.lapses import withdraw_lapsed
-from probekeeper.curation.proposals import POLICY, Action, Draft, State, raise_proposals
+from probekeeper.curation.proposals import POLICY, Action, Draft, State
+from probekeeper.curation.queue import raise_proposals
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.cleaning import clean_url

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, func, select, update
 
-from probekeeper.cycle.curating import curate
+from probekeeper.curation.settings_check import check_settings
+from probekeeper.curation.steps import curate
 from probekeeper.cycle.group_visits import visit_groups
 from probekeeper.cycle.guard import close_cycle, find_fault, visit_sample, void_future_cycles
 from probekeeper.cycle.metrics import write_metrics_file
-from probekeeper.cycle.named_files import check_settings
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.history.vantage import CLOCK_TOLERANCE
 from probekeeper.lists.importing import import_lists

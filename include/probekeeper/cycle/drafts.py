@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import Executable, select
 
 from probekeeper.categories import CATEGORIES
-from probekeeper.cycle.dropping import dropped_lists
+from probekeeper.curation.dropping import dropped_lists
 from probekeeper.lists.records import Row
 from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from probekeeper.cycle.curating import curate
+from probekeeper.curation.steps import curate
 from probekeeper.visits.statuses import settle
 from probekeeper.workspace import Workspace
 

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
+from probekeeper.curation.removals import lost_removals, note_removals, remove_again
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.drafts import drafted
 from probekeeper.cycle.soundness.faults import Lineage, lost_removals_fault, named, require_current
 from probekeeper.cycle.soundness.inherited import highest_sequence
 from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
-from probekeeper.cycle.soundness.removals import lost_removals, note_removals, remove_again
 from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
 from probekeeper.publish.manifest import Manifest, sequence_of

@@ -8,18 +8,9 @@ from urllib.parse import urlsplit, urlunsplit
 from probekeeper.errors import InputError
 from probekeeper.harvest.sources.base import is_web_url
 from probekeeper.lists.cleaning import clean_url
+from probekeeper.platforms import is_shared_platform
 from probekeeper.urls import host_of, is_home_page
 
-# Hosts on which the path names the publisher. Those that give each a sub-domain need no entry.
-SHARED_PLATFORMS = frozenset(
-    """
-    archive.org bitchute.com blog.naver.com blog.sina.com.cn bsky.app change.org dailymotion.com docs.google.com
-    dzen.ru facebook.com flickr.com github.com gitlab.com instagram.com issuu.com linkedin.com linktr.ee medium.com
-    note.com odysee.com ok.ru patreon.com pinterest.com play.google.com reddit.com rumble.com rutube.ru scribd.com
-    sites.google.com soundcloud.com t.me telegra.ph telegram.me threads.com threads.net tiktok.com twitch.tv twitter.com
-    vimeo.com vk.com weibo.com wikipedia.org x.com youtu.be youtube.com zhihu.com aparat.com ameblo.jp
-    """.split()  # noqa: SIM905
-)
 # A host on which curators have listed this many inner pages is, to them, a shared platform.
 _INNER_PAGES_OF_A_PLATFORM = 3
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|yclid|msclkid|igshid|mc_[ce]id|at_(?:medium|campaign))(?:=|$)")
@@ -28,11 +19,6 @@ _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|yclid|msclkid|igshid|mc_[ce]id|
 def hosts_listed_by_path(listed_urls: Iterable[str]) -> frozenset[str]:
     inner = Counter(_bare_host(url) for url in listed_urls if not is_home_page(url))
     return frozenset(host for host, count in inner.items() if count >= _INNER_PAGES_OF_A_PLATFORM)
-
-
-def is_shared_platform(url: str) -> bool:
-    labels = host_of(url).split(".")
-    return any(".".join(labels[start:]) in SHARED_PLATFORMS for start in range(len(labels)))
 
 
 def listable_form(url: str, hosts_with_paths: Collection[str] = ()) -> str | None:

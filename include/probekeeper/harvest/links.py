@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from probekeeper.harvest.addresses import is_shared_platform
 from probekeeper.harvest.records import LINKS
 from probekeeper.harvest.sources.base import Hit
+from probekeeper.platforms import is_shared_platform
 from probekeeper.reading.links import Link
 from probekeeper.urls import host_of, site_of
 

@@ -12,9 +12,9 @@ from unittest.mock import patch
 
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.lookups import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.discovery.harvesting import harvest
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.inspecting import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.running import run_cycle
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row

@@ -1,18 +1,12 @@
 """Tells the operator's webhook what needs a person."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import select
-
-from probekeeper.curation.proposals import State
 from probekeeper.logs import escaped
 from probekeeper.settings.loading import salvage_setting
-from probekeeper.store.schema.lists import proposals
 from probekeeper.urls import without_credentials
 from probekeeper.workspace import Workspace
 
@@ -33,26 +27,6 @@ def alert_failure(message: str, *, home: Path | None = None, webhook_url: str | 
     """Needs no workspace, since the failure may be that the settings cannot be read."""
     if url := webhook_url or salvage_setting("webhook_url", home):
         _post(url, "cycle_failed", message, datetime.now(UTC))
-
-
-@contextmanager
-def announcing_proposals(ws: Workspace) -> Iterator[None]:
-    """Alerts once if the step inside leaves new proposals waiting, even if it then fails."""
-    before = _waiting(ws)
-    try:
-        yield
-    finally:
-        waiting = _waiting(ws)
-        if new := len(waiting.keys() - before.keys()):
-            message = f"Proposals waiting: {len(waiting)} ({new} new, {sum(waiting.values())} urgent)."
-            alert(ws, "proposals_waiting", message)
-
-
-def _waiting(ws: Workspace) -> dict[int, bool]:
-    """Whether each open proposal is urgent, by id."""
-    query = select(proposals.c.id, proposals.c.urgent).where(proposals.c.state == State.OPEN)
-    with ws.db.read() as connection:
-        return {row.id: row.urgent for row in connection.execute(query)}
 
 
 def _post(url: str, event: Event, message: str, at: datetime) -> None:

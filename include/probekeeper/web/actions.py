@@ -10,12 +10,12 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, Field
 
+from probekeeper.curation.batches import Decided, decide_each
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.lookups import require_list
+from probekeeper.curation.newcomers import vet_addition
+from probekeeper.curation.sheets import decide_from_sheet
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.adding import vet_addition
-from probekeeper.cycle.review.deciding import Decided, decide_each
-from probekeeper.cycle.review.inspecting import require_list
-from probekeeper.cycle.review.sheets import decide_from_sheet
 from probekeeper.cycle.review.topic_changes import merge_topics, name_topic, separate_topic
 from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.store.database import storable

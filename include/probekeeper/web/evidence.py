@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import select
 
 from probekeeper.capture.snapshot import Probe
-from probekeeper.cycle.review.inspecting import timeline
+from probekeeper.curation.lookups import timeline
 from probekeeper.errors import StoreError
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.schema.observations import urls

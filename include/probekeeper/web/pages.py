@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from sqlalchemy import select
 
-from probekeeper.curation.proposals import queue
+from probekeeper.curation.lookups import require_list
+from probekeeper.curation.queue import queue
+from probekeeper.curation.sheets import queue_sheet
 from probekeeper.cycle.discovery.topics import list_topics
-from probekeeper.cycle.review.inspecting import require_list
-from probekeeper.cycle.review.sheets import queue_sheet
 from probekeeper.publish.releases import diff_releases, find_release, list_releases
 from probekeeper.store.database import storable
 from probekeeper.store.schema.lists import decisions, proposals

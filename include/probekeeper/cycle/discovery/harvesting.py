@@ -11,7 +11,8 @@ from sqlalchemy import Connection, delete, select
 
 from probekeeper.curation.balance import Pick, Purpose, choose_additions
 from probekeeper.curation.decisions import POLICY, Decider
-from probekeeper.curation.proposals import Action, Draft, State, open_drafts, raise_proposals, withdraw_others
+from probekeeper.curation.proposals import Action, Draft, State
+from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
 from probekeeper.curation.trimming import over_covered
 from probekeeper.cycle.discovery.harvest_lists import Plan, Survey
 from probekeeper.cycle.discovery.harvest_queries import queries_for
@@ -30,7 +31,6 @@ from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
 from probekeeper.history.records import Status
 from probekeeper.meaning.tools import Tools
-from probekeeper.services.alerts import announcing_proposals
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates
 from probekeeper.topics.catalogue import Topic

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from probekeeper.curation.listed import case_of, last_removals
-from probekeeper.curation.proposals import Action, Draft, raise_proposals
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import announcing_proposals, raise_proposals
 from probekeeper.curation.safety import Safety
 from probekeeper.cycle.discovery.copies import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
 from probekeeper.errors import InputError, ServiceError
@@ -20,7 +21,6 @@ from probekeeper.history.records import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
-from probekeeper.services.alerts import announcing_proposals
 from probekeeper.services.client import BudgetSpentError
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, insert, select
 
 from probekeeper.curation.members import load_members
-from probekeeper.curation.proposals import raise_proposals, withdraw_others
+from probekeeper.curation.queue import raise_proposals, withdraw_others
 from probekeeper.curation.recategorising import miscategorised
 from probekeeper.cycle.discovery.topic_pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
 from probekeeper.cycle.discovery.topics import CATEGORIES_FILE, TOPICS_FILE, Analyst, load_analyst

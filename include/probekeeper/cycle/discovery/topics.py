@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select
 
+from probekeeper.curation.queue import announcing_proposals
 from probekeeper.errors import StoreError
-from probekeeper.services.alerts import announcing_proposals
 from probekeeper.store.schema.topics import topic_models
 from probekeeper.workspace import Workspace
 

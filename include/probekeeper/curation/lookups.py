@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from probekeeper.curation.proposals import Action, queue
+from probekeeper.curation.proposals import Action
+from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines

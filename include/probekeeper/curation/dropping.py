@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, select, update
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.review.inspecting import require_list
+from probekeeper.curation.lookups import require_list
 from probekeeper.errors import InputError
 from probekeeper.store.schema.lists import DROP_LIST, decisions, entries, lists, proposals
 from probekeeper.store.schema.topics import candidates

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from probekeeper.curation.batches import Decided, decide_each
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.review.deciding import Decided, decide_each
-from probekeeper.cycle.review.inspecting import waiting_proposals
+from probekeeper.curation.lookups import waiting_proposals
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import visible
 from probekeeper.lists.tables import read_table

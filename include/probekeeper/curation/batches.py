@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider, NeedsVisitError
 from probekeeper.curation.lapses import withdraw_lapsed
+from probekeeper.curation.removals import note_removals
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.soundness.removals import note_removals
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.store.database import hold_until_commit
 from probekeeper.visits.statuses import rejudge_outdated
@@ -49,7 +49,7 @@ def decide_each(
             attempt(decider, item)
     if stale:
         # Fetching is slow to import, and must not hold the database.
-        from probekeeper.cycle.review.adding import vet_again
+        from probekeeper.curation.newcomers import vet_again
 
         faults = vet_again(ws, [(needs.proposal, needs.url) for needs in stale.values()])
         with ws.db.write() as connection:

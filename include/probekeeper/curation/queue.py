@@ -1,0 +1,102 @@
+"""The queue of proposals that wait for a decision."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, insert, select, update
+
+from probekeeper.curation.kinds import kind_of
+from probekeeper.curation.proposals import Draft, State
+from probekeeper.services.alerts import alert
+from probekeeper.store.database import batches, hold_until_commit, storable
+from probekeeper.store.schema.lists import proposals
+from probekeeper.workspace import Workspace
+
+
+def raise_proposals(connection: Connection, drafts: Iterable[Draft], raised_by: str, now: datetime) -> list[int]:
+    """The ids of the drafts that are now open. One that is open already is updated; one that was rejected stays so."""
+    return list(open_drafts(connection, drafts, raised_by, now).values())
+
+
+def open_drafts(
+    connection: Connection, drafts: Iterable[Draft], raised_by: str, now: datetime
+) -> dict[tuple[str, ...], int]:
+    """`raise_proposals`, giving each id under its draft's key."""
+    hold_until_commit(connection, "curation")
+    opened: dict[tuple[str, ...], int] = {}
+    for batch in batches({draft.key: draft for draft in drafts}.values()):
+        earlier = connection.execute(
+            select(proposals).where(proposals.c.url.in_({draft.url for draft in batch})).order_by(proposals.c.id)
+        )
+        known: dict[tuple[str, ...], Row[Any]] = {
+            (row.list_name, row.action, row.url, row.target, row.grounds): row for row in earlier
+        }
+        for draft in batch:
+            row = known.get(draft.key)
+            if row is None or row.state != State.REJECTED:
+                opened[draft.key] = _save(connection, draft, row, raised_by, now)
+    return opened
+
+
+def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep: Collection[int]) -> None:
+    """Withdraws what a step raised earlier and no longer stands by."""
+    raised = select(proposals.c.id).where(
+        proposals.c.state == State.OPEN, proposals.c.list_name == list_name, proposals.c.raised_by == raised_by
+    )
+    for batch in batches(set(connection.scalars(raised)) - set(keep)):
+        connection.execute(update(proposals).where(proposals.c.id.in_(batch)).values(state=State.WITHDRAWN))
+
+
+def queue(list_name: str | None = None, action: str | None = None) -> Select[Any]:
+    """The open proposals, most useful first."""
+    query = select(proposals).where(proposals.c.state == State.OPEN)
+    if list_name:
+        query = query.where(proposals.c.list_name == list_name)
+    if action:
+        query = query.where(proposals.c.action == action)
+    return query.order_by(proposals.c.urgent.desc(), proposals.c.priority.desc(), proposals.c.id)
+
+
+def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by: str, now: datetime) -> int:
+    values = {
+        "category_code": draft.category_code,
+        "reason": storable(draft.reason),
+        "public_reason": draft.public_reason,
+        "concern": draft.concern or "",
+        "since": draft.since,
+        "evidence": dict(draft.evidence),
+        "urgent": draft.urgent,
+        "priority": kind_of(draft.action).worth + 0.99 * min(max(float(draft.score), 0), 1),
+        "state": State.OPEN,
+    }
+    if row is None or row.state == State.APPROVED:
+        identity = dict(zip(("list_name", "action", "url", "target", "grounds"), draft.key, strict=True))
+        created = insert(proposals).values(**identity, **values, raised_by=raised_by, created_at=now)
+        return connection.execute(created.returning(proposals.c.id)).scalar_one()
+    if row.state == State.WITHDRAWN:
+        values["created_at"] = now
+    if any(getattr(row, name) != value for name, value in values.items()):
+        connection.execute(update(proposals).where(proposals.c.id == row.id).values(values))
+    return row.id
+
+
+@contextmanager
+def announcing_proposals(ws: Workspace) -> Iterator[None]:
+    """Alerts once if the step inside leaves new proposals waiting, even if it then fails."""
+    before = _waiting(ws)
+    try:
+        yield
+    finally:
+        waiting = _waiting(ws)
+        if new := len(waiting.keys() - before.keys()):
+            message = f"Proposals waiting: {len(waiting)} ({new} new, {sum(waiting.values())} urgent)."
+            alert(ws, "proposals_waiting", message)
+
+
+def _waiting(ws: Workspace) -> dict[int, bool]:
+    """Whether each open proposal is urgent, by id."""
+    query = select(proposals.c.id, proposals.c.urgent).where(proposals.c.state == State.OPEN)
+    with ws.db.read() as connection:
+        return {row.id: row.urgent for row in connection.execute(query)}
