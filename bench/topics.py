@@ -18,9 +18,9 @@ from warcio.archiveiterator import ArchiveIterator
 
 from bench.harvest import read_articles
 from probekeeper.categories import CATEGORIES
-from probekeeper.cycle.discovery.topics import fit_topics, load_topic_test
 from probekeeper.reading.page import read_page
 from probekeeper.settings import Settings
+from probekeeper.topics.current import fit_topics, load_topic_test
 from probekeeper.workspace import Workspace
 from tests.support.cli import COMMAND
 from tests.support.offline import go_offline

@@ -29,7 +29,7 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_topics() -> None:
     @task
     def fit() -> str:
-        from probekeeper.cycle.discovery.topics import fit_topics
+        from probekeeper.topics.current import fit_topics
         from probekeeper.topics.fitting import TooFewPagesError
 
         with workspace() as ws:

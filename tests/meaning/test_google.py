@@ -3,12 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from probekeeper.cycle.discovery.topic_fitting import estimate_translation
-from probekeeper.cycle.discovery.topics import fit_topics, list_topics
 from probekeeper.errors import SettingsError
 from probekeeper.meaning import google
 from probekeeper.meaning.spending import CHARACTERS_PER_DOLLAR, Allowance
+from probekeeper.topics.current import fit_topics, list_topics
 from probekeeper.topics.dictionary import translate
+from probekeeper.topics.steps import estimate_translation
 from probekeeper.workspace import Workspace
 from tests.support.google_server import GoogleServer, refusal
 from tests.support.offline import NOWHERE

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from probekeeper.cycle.discovery import topics
 from probekeeper.cycle.scoring.reference_drawing import MAX_SIZE, draw_reference
 from probekeeper.cycle.scoring.reporting import make_report
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.reports.walk import PAGES_FOR_EACH_URL, random_walk
+from probekeeper.topics import current as topics
 from probekeeper.workspace import Workspace
 from tests.support.crawl_server import CommonCrawl
 from tests.support.histories import START, add_rows, add_topics

@@ -6,17 +6,12 @@ import pytest
 from sqlalchemy import select
 
 from probekeeper.curation.queue import queue
-from probekeeper.cycle.discovery import topic_pages
-from probekeeper.cycle.discovery.topics import (
-    fit_topics,
-    list_topics,
-    load_analyst,
-    load_topic_test,
-)
-from probekeeper.cycle.review.topic_changes import merge_topics, name_topic
 from probekeeper.errors import InputError
 from probekeeper.reading.words import count_words
 from probekeeper.store.schema.topics import page_topics
+from probekeeper.topics import pages as topic_pages
+from probekeeper.topics.changes import merge_topics, name_topic
+from probekeeper.topics.current import fit_topics, list_topics, load_analyst, load_topic_test
 from probekeeper.workspace import Workspace
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text

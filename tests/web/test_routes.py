@@ -8,9 +8,9 @@ from probekeeper.curation.lookups import logged_decisions, url_ids
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
 from probekeeper.curation.sheets import decide_from_sheet, queue_sheet
-from probekeeper.cycle.discovery.topics import list_topics
 from probekeeper.cycle.publishing import roll_back
 from probekeeper.topics.catalogue import save_topics
+from probekeeper.topics.current import list_topics
 from probekeeper.web.access import Curator, TokenLogin
 from probekeeper.web.app import MAX_REQUEST_BYTES, create_app
 from tests.support.review import CHINESE, HOSTILE, MOVED, PERSIAN, STAYING, fill_queue

@@ -48,7 +48,7 @@ def fit(
 
     Example: probekeeper topics fit
     """
-    from probekeeper.cycle.discovery.topics import fit_topics
+    from probekeeper.topics.current import fit_topics
 
     print(fit_topics(open_workspace(context), select_again=select))
 
@@ -63,7 +63,7 @@ def list_(
 
     Example: probekeeper topics list --language fa
     """
-    from probekeeper.cycle.discovery.topics import list_topics
+    from probekeeper.topics.current import list_topics
 
     records = []
     for topic in list_topics(open_workspace(context)):
@@ -83,7 +83,7 @@ def name(
 
     Example: probekeeper topics name 12 "Labour rights"
     """
-    from probekeeper.cycle.review.topic_changes import name_topic
+    from probekeeper.topics.changes import name_topic
 
     name_topic(open_workspace(context), current_user(), topic_id, name)
     print(f"Named topic {topic_id}." if name.strip() else f"Topic {topic_id} has no name now.")
@@ -99,7 +99,7 @@ def merge(
 
     Example: probekeeper topics merge 26 61
     """
-    from probekeeper.cycle.review.topic_changes import merge_topics
+    from probekeeper.topics.changes import merge_topics
 
     merge_topics(open_workspace(context), current_user(), topic_id, into)
     print(f"Topic {topic_id} now counts as topic {into}.")
@@ -111,7 +111,7 @@ def unmerge(context: typer.Context, topic_id: _TopicId) -> None:
 
     Example: probekeeper topics unmerge 26
     """
-    from probekeeper.cycle.review.topic_changes import separate_topic
+    from probekeeper.topics.changes import separate_topic
 
     separate_topic(open_workspace(context), current_user(), topic_id)
     print(f"Topic {topic_id} stands alone again. Its pages return to it at the next `topics fit`.")
@@ -123,7 +123,7 @@ def cost(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
 
     Example: probekeeper topics cost
     """
-    from probekeeper.cycle.discovery.topic_fitting import estimate_translation
+    from probekeeper.topics.steps import estimate_translation
 
     estimate = estimate_translation(open_workspace(context))
     print_records([estimate], output, list(estimate))

@@ -8,11 +8,11 @@ from sqlalchemy import select
 
 from probekeeper.capture.revisits import repeats
 from probekeeper.capture.snapshot import Probe, Snapshot
-from probekeeper.cycle.discovery.topics import load_topic_test
 from probekeeper.history.change import compare, outline
 from probekeeper.reading.record import Reading
 from probekeeper.store.database import storable
 from probekeeper.store.schema.lists import decisions
+from probekeeper.topics.current import load_topic_test
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import ALIVE, Verdict

@@ -16,9 +16,9 @@ from probekeeper.curation.lookups import require_list
 from probekeeper.curation.newcomers import vet_addition
 from probekeeper.curation.sheets import decide_from_sheet
 from probekeeper.cycle.publishing import publish
-from probekeeper.cycle.review.topic_changes import merge_topics, name_topic, separate_topic
 from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.store.database import storable
+from probekeeper.topics.changes import merge_topics, name_topic, separate_topic
 from probekeeper.web.context import Deciding
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from sqlalchemy import select
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.queue import queue
 from probekeeper.curation.sheets import queue_sheet
-from probekeeper.cycle.discovery.topics import list_topics
 from probekeeper.publish.releases import diff_releases, find_release, list_releases
 from probekeeper.store.database import storable
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import urls
+from probekeeper.topics.current import list_topics
 from probekeeper.web.context import Viewing
 from probekeeper.web.evidence import gather_evidence
 from probekeeper.web.queries import PAGE_SIZE, Page, health, paged, rows_of

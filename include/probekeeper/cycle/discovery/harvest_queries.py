@@ -9,7 +9,6 @@ import numpy as np
 from sqlalchemy import func, select
 
 from probekeeper.cycle.discovery.harvest_lists import Plan
-from probekeeper.cycle.discovery.topic_pages import read_extracts
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
 from probekeeper.meaning.tools import translator_name
@@ -17,6 +16,7 @@ from probekeeper.reading.words import split_words
 from probekeeper.store.schema.topics import candidates, translations
 from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.keywords import KeywordFinder
+from probekeeper.topics.pages import read_extracts
 from probekeeper.topics.vocabulary import collect_bags
 from probekeeper.workspace import Workspace
 

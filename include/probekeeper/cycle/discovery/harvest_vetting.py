@@ -8,8 +8,6 @@ import numpy as np
 
 from probekeeper.categories import CATEGORIES
 from probekeeper.cycle.discovery.harvest_lists import Plan
-from probekeeper.cycle.discovery.topic_pages import load_vectors, read_extracts
-from probekeeper.cycle.discovery.topics import Analyst
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
@@ -20,6 +18,8 @@ from probekeeper.meaning.tools import Tools
 from probekeeper.progress import progress
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features
+from probekeeper.topics.current import Analyst
+from probekeeper.topics.pages import load_vectors, read_extracts
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
 from probekeeper.visits.checking import Visit, check_urls
 from probekeeper.workspace import Workspace

@@ -18,9 +18,6 @@ from probekeeper.cycle.discovery.harvest_lists import Plan, Survey
 from probekeeper.cycle.discovery.harvest_queries import queries_for
 from probekeeper.cycle.discovery.harvest_vetting import Vetter
 from probekeeper.cycle.discovery.sources import open_sources
-from probekeeper.cycle.discovery.topic_fitting import fit_if_outdated
-from probekeeper.cycle.discovery.topic_pages import read_extracts
-from probekeeper.cycle.discovery.topics import list_topics
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.leads import choose_leads
 from probekeeper.harvest.links import outward_hits
@@ -34,6 +31,9 @@ from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates
 from probekeeper.topics.catalogue import Topic
+from probekeeper.topics.current import list_topics
+from probekeeper.topics.pages import read_extracts
+from probekeeper.topics.steps import fit_if_outdated
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)

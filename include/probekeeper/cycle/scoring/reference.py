@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from probekeeper.cycle.discovery import topics
 from probekeeper.reports.leanings import WebSample
 from probekeeper.store.documents import Document
+from probekeeper.topics import current as topics
 from probekeeper.workspace import Workspace
 
 _REFERENCE = Document("models/reference.json", version=1, made_by="reference")

@@ -13,10 +13,10 @@ from probekeeper.store.schema.topics import topic_models
 from probekeeper.workspace import Workspace
 
 if TYPE_CHECKING:
-    from probekeeper.cycle.discovery.topic_fitting import FitSummary
     from probekeeper.topics.catalogue import Topic
     from probekeeper.topics.categories import CategoryModel
     from probekeeper.topics.model import TopicModel
+    from probekeeper.topics.steps import FitSummary
     from probekeeper.verdicts.sameness import TopicTest
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def load_topic_test(ws: Workspace) -> "TopicTest | None":
 
 def fit_topics(ws: Workspace, *, select_again: bool = False) -> "FitSummary":
     """Fits topics and categories on every listed page. Raises InputError if there are too few."""
-    from probekeeper.cycle.discovery.topic_fitting import fit
+    from probekeeper.topics.steps import fit
 
     with announcing_proposals(ws):
         return fit(ws, select_again=select_again)

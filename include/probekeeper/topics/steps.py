@@ -10,9 +10,6 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from probekeeper.curation.members import load_members
 from probekeeper.curation.queue import raise_proposals, withdraw_others
-from probekeeper.curation.recategorising import miscategorised
-from probekeeper.cycle.discovery.topic_pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
-from probekeeper.cycle.discovery.topics import CATEGORIES_FILE, TOPICS_FILE, Analyst, load_analyst
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
 from probekeeper.meaning.embedding import Embedder
@@ -24,10 +21,13 @@ from probekeeper.store.schema.lists import lists
 from probekeeper.store.schema.topics import page_extracts, page_topics, topic_models, topics
 from probekeeper.topics.catalogue import load_merges, save_topics
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features, Suggestion, learn_categories
+from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, Analyst, load_analyst
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
 from probekeeper.topics.fitting import Choice, Corpus, TooFewPagesError, fit_topic_model, topic_keywords
 from probekeeper.topics.matching import match_topics
 from probekeeper.topics.model import TopicModel, merge_weights
+from probekeeper.topics.pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
+from probekeeper.topics.recategorising import miscategorised
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
 from probekeeper.workspace import Workspace
 
