@@ -11,8 +11,8 @@ import numpy as np
 
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.harvest.copies import group_copies
+from probekeeper.harvest.kinship import Kinship, compare_pages
 from probekeeper.harvest.sentences import distinctive_sentences
-from probekeeper.harvest.successors import Kinship, compare_pages
 from probekeeper.reading.fingerprint import NEAR_DUPLICATE_BITS, are_near_duplicates
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.words import split_words

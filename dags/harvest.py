@@ -35,14 +35,14 @@ from probekeeper_wiring import CURATED_LISTS, from_next, policy, workspace
 def probekeeper_harvest() -> None:
     @task(outlets=[CURATED_LISTS])
     def candidates() -> str:
-        from probekeeper.cycle.discovery.harvesting import harvest
+        from probekeeper.harvest.steps import harvest
 
         with workspace() as ws:
             return str(harvest(ws, get_current_context()["params"]["lists"] or ()))
 
     @task
     def successors() -> str:
-        from probekeeper.cycle.discovery.successors import find_successors
+        from probekeeper.harvest.successors import find_successors
 
         if not get_current_context()["params"]["successors"]:
             raise AirflowSkipException("Turned off for this run.")

@@ -5,8 +5,8 @@ from sqlalchemy import select, update
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.queue import queue
-from probekeeper.cycle.discovery.harvesting import harvest
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.harvest.steps import harvest
 from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import urls
 from probekeeper.store.schema.topics import candidates

@@ -23,8 +23,8 @@ def successors(
 
     Example: probekeeper successors https://old-news.example/
     """
-    from probekeeper.cycle.discovery.copies import NO_ENGINE_ADVICE, CopySearch
-    from probekeeper.cycle.discovery.successors import find_successors
+    from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, CopySearch
+    from probekeeper.harvest.successors import find_successors
     from probekeeper.lists.cleaning import clean_url
 
     ws = open_workspace(context)
@@ -47,7 +47,7 @@ def copies(
 
     Example: probekeeper copies --format csv
     """
-    from probekeeper.cycle.discovery.copies import listed_copies, web_copies
+    from probekeeper.harvest.copy_search import listed_copies, web_copies
     from probekeeper.lists.cleaning import clean_url
 
     ws = open_workspace(context)

@@ -28,7 +28,7 @@ def harvest(
 
     Example: probekeeper harvest ir ru
     """
-    from probekeeper.cycle.discovery.harvesting import harvest as run_harvest
+    from probekeeper.harvest.steps import harvest as run_harvest
 
     summary = run_harvest(open_workspace(context), lists or ())
     records = [asdict(result) for result in summary.lists]

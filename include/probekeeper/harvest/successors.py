@@ -1,135 +1,173 @@
-"""Tells a site at a new address from a page that copies or quotes it."""
+"""Searches for where dead and moved sites went, and proposes their new addresses and mirrors."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from enum import StrEnum
+from datetime import timedelta
+from typing import Any
 
-from probekeeper.harvest.sources.base import Hit
+from sqlalchemy import Row, select
+
+from probekeeper.curation.listed import case_of, last_removals
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import announcing_proposals, raise_proposals
+from probekeeper.curation.safety import Safety
+from probekeeper.errors import InputError, ServiceError
+from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
+from probekeeper.harvest.kinship import Kinship
+from probekeeper.harvest.sensitive import SENSITIVE
+from probekeeper.history.records import Status
+from probekeeper.lists.records import GLOBAL
+from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
-from probekeeper.reading.words import split_words
-from probekeeper.urls import host_of, site_of
+from probekeeper.services.client import BudgetSpentError
+from probekeeper.services.reply_cache import ReplyCache
+from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched
+from probekeeper.store.schema.observations import urls
+from probekeeper.urls import host_of, is_home_page, site_of, spelling_key
+from probekeeper.verdicts.records import Verdict
+from probekeeper.workspace import Workspace
 
-_SHINGLE_WORDS = 4
-_MAX_CHARACTERS_COMPARED = 50_000
-# Shares of text: a page that has this much of another is a copy of it...
-COPIED_SHARE = 0.5
-# ...and two pages that have this much of each other are the same page.
-SAME_PAGE_SHARE = 0.6
-_SAME_MENU_SHARE = 0.6
-_MIN_MENU_ITEMS = 4
-_MAX_MENU_WORDS = 3
-SAME_SEARCH_SIMILARITY = 0.5
-_KERNEL_TERMS = 5
-_KERNEL_HITS = 10
-_TITLE_PARTS = re.compile(r"\s[-–—:/]+\s|[|｜·•»«]|:\s|::")
+log = logging.getLogger(__name__)
 
-
-class Kinship(StrEnum):
-    # The site itself, or a mirror of it.
-    SITE = "site"
-    # Its text under another name: a scraper or a reprint.
-    COPY = "copy"
-    # A quotation, or nothing in common.
-    OTHER = "other"
+# A new domain takes weeks to reach the search engines, so a search that found nothing is worth repeating.
+SEARCH_AGAIN_AFTER = timedelta(days=60)
+MAX_PROPOSALS_PER_URL = 3
+_MAX_FAILURES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness:
-    kinship: Kinship
-    # The share of the original's text that the page has, and of the page's text that is the original's.
-    text_kept: float
-    text_owed: float
-    same_name: bool
-    menu_kept: float
-    search_similarity: float | None = None
-
-    @property
-    def score(self) -> float:
-        return (min(self.text_kept, self.text_owed) + max(self.menu_kept, self.text_kept) + self.same_name) / 3
+class Searched:
+    url: str
+    # Pages elsewhere that carry its text, the site's own among them.
+    copies: int
+    successors: list[str]
+    proposals: list[int]
 
 
-def compare_pages(original: Reading, page: Reading, search_similarity: float | None = None) -> Likeness:
-    """Text alone never makes a page the site, since anyone can paste it: the page must also go by the site's name."""
-    kept, owed = _overlap(original.text, page.text, original.language)
-    same_name, menu_kept = _has_same_name(original, page), _menu_kept(original, page)
-    same_page, same_menu = min(kept, owed) >= SAME_PAGE_SHARE, menu_kept >= _SAME_MENU_SHARE
-    description = split_words(original.description)
-    same_description = len(description) >= 5 and description == split_words(page.description)
-    same_subject = (search_similarity or 0) >= SAME_SEARCH_SIMILARITY
-    old_name, new_name = set(_name_parts(original)), set(_name_parts(page))
-    if same_name:
-        # A news site's headlines are all new, but its menu is not.
-        is_site = same_page or same_menu or same_subject
-    elif old_name & new_name:
-        # The slogan has changed, or a scraper has put its own name after the site's.
-        is_site = same_menu and (same_page or same_description)
-    else:
-        is_site = same_page and not old_name and not new_name
-    if is_site:
-        kinship = Kinship.SITE
-    elif max(kept, _overlap(original.main_text, page.text, original.language)[0]) >= COPIED_SHARE:
-        kinship = Kinship.COPY
-    else:
-        kinship = Kinship.OTHER
-    return Likeness(kinship, kept, owed, same_name, menu_kept, search_similarity)
+def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
+    """Takes the dead and moved URLs that were not searched for lately, or else those named, whatever their status.
+
+    Raises ServiceError if the search engines fail for good, or for every URL. What was found until then is kept.
+    """
+    search, safety = CopySearch(ws), Safety(ws.settings)
+    if not search.is_available:
+        log.info("%s", NO_ENGINE_ADVICE)
+        return []
+    rows_by_url = _rows_by_url(ws, only)
+    searched = ReplyCache(ws.db, "successors/1", ws.now, SEARCH_AGAIN_AFTER)
+    searched.drop_expired()
+    lately = {} if only else searched.get_many(rows_by_url)
+    due = {url: rows for url, rows in rows_by_url.items() if url not in lately}
+    results = []
+    failures: list[ServiceError] = []
+    with progress("Searching for successors", len(due)) as advance, announcing_proposals(ws):
+        for url, rows in due.items():
+            try:
+                result = _search_for(ws, search, safety, url, rows)
+            except ServiceError as error:
+                if only:
+                    raise
+                if isinstance(error, BudgetSpentError):
+                    log.warning("The search for successors stops here, and goes on in the next run. %s", error)
+                    break
+                failures.append(error)
+                if len(failures) == _MAX_FAILURES:
+                    break
+            else:
+                failures.clear()
+                searched.put(url, {"copies": result and result.copies})
+                results += [result] if result else []
+            advance(1)
+    if len(failures) == _MAX_FAILURES or (failures and not results):
+        raise ServiceError(f"The search for successors failed, and goes on in the next run. {failures[0]}")
+    return results
 
 
-def kernel_terms(reading: Reading) -> str:
-    """What to search for to learn more about a page that says too little."""
-    ranked = sorted(reading.words, key=lambda word: (-reading.words[word] * len(word), word))
-    return " ".join(ranked[:_KERNEL_TERMS])
+def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any]]]:
+    """Each URL's rows in the lists, the most recently alive first."""
+    # A curator who took a live URL off a list does not want its mirrors.
+    is_lost = ((urls.c.status == Status.DEAD) & is_watched) | ((urls.c.verdict == Verdict.MOVED) & is_listed)
+    query = (
+        select(urls.c.url, urls.c.status, urls.c.last_good_at, entries.c.list_name, entries.c.retired, current_category)
+        .join(entries, entries.c.url_id == urls.c.id)
+        .where(urls.c.last_good_capture_id.is_not(None), urls.c.url.in_(only) & is_watched if only else is_lost)
+        .order_by(urls.c.last_good_at.desc(), urls.c.id, entries.c.list_name)
+    )
+    rows_by_url: dict[str, list[Any]] = defaultdict(list)
+    with ws.db.read() as connection:
+        by_choice = {key for key, removal in last_removals(connection).items() if not case_of(removal)}
+        for row in connection.execute(query):
+            if only or not (row.retired and (row.list_name, row.url) in by_choice):
+                rows_by_url[row.url].append(row)
+    if unknown := sorted(set(only) - rows_by_url.keys()):
+        raise InputError(
+            f"{unknown[0]} is on no list, or was never seen alive. Spell it as its list does, or find its past with "
+            "`run --archive wayback`."
+        )
+    return rows_by_url
 
 
-def search_similarity(first: Reading, first_hits: Iterable[Hit], second: Reading, second_hits: Iterable[Hit]) -> float:
-    """AlNoamany's web-based kernel: the cosine of two pages, each filled out with the snippets that its words find."""
-    left, right = _expanded(first, first_hits), _expanded(second, second_hits)
-    lengths = math.hypot(*left.values()) * math.hypot(*right.values())
-    return sum(weight * right.get(word, 0) for word, weight in left.items()) / lengths if lengths else 0.0
+def _search_for(ws: Workspace, search: CopySearch, safety: Safety, url: str, rows: list[Row[Any]]) -> Searched | None:
+    original = last_good_reading(ws, url)
+    if original is None:
+        log.info("%s has no good page left to search for.", url)
+        return None
+    copies = search.find(url, original, lambda lead: any(not safety.objection(row.list_name, lead) for row in rows))
+    sites = _sites(url, original, copies, is_dead=rows[0].status == Status.DEAD)
+    drafts = [draft for row in rows for draft in _drafts(ws, safety, row, sites, len(copies))]
+    with ws.db.write() as connection:
+        proposals = raise_proposals(connection, drafts, "successors", ws.now())
+    return Searched(url, len(copies), [site.url for site in sites], proposals)
 
 
-def _expanded(reading: Reading, hits: Iterable[Hit]) -> Mapping[str, float]:
-    counts = Counter(reading.words)
-    for hit in list(hits)[:_KERNEL_HITS]:
-        counts.update(split_words(f"{hit.title} {hit.snippet}", reading.language))
-    # Damped, and short words discounted, or a language's commonest words would make all its pages alike.
-    return {word: math.log1p(count) * min(len(word.encode()), 6) ** 2 for word, count in counts.items()}
+def _sites(url: str, original: Reading, copies: list[Copy], is_dead: bool) -> list[Copy]:
+    """One address for each site that is the original's own."""
+    # A redirect's target is proposed by the cycle that saw it. A dead page may have moved within its site.
+    known = set() if is_dead else {site_of(host_of(url)), site_of(host_of(original.url))}
+    by_site: dict[str, Copy] = {}
+    for copy in sorted(copies, key=lambda copy: is_home_page(url) and not is_home_page(copy.url)):
+        site = site_of(host_of(copy.url))
+        if copy.likeness.kinship is Kinship.SITE and site not in known:
+            by_site.setdefault(site, copy)
+    return list(by_site.values())
 
 
-def _overlap(original: str, page: str, language: str) -> tuple[float, float]:
-    old, new = _shingles(original, language), _shingles(page, language)
-    shared = len(old & new)
-    return (shared / len(old), shared / len(new)) if shared else (0.0, 0.0)
+def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[Copy], copies: int) -> Iterator[Draft]:
+    barred = SENSITIVE - set(ws.settings.policy_for(row.list_name).sensitive_categories)
+    # What makes a site dangerous to test holds for its mirrors too.
+    if row.category_code in barred or safety.objection(row.list_name, row.url):
+        return
+    allowed = [site for site in sites if not (site.sensitive & barred or safety.objection(row.list_name, site.url))]
+    for rank, site in enumerate(allowed[:MAX_PROPOSALS_PER_URL]):
+        if _is_listed(ws, row.list_name, site.url):
+            continue
+        likeness = site.likeness
+        evidence = {
+            "original": row.url,
+            "source": site.hit.source,
+            "query": site.hit.query,
+            "copies": copies,
+            "text_kept": round(likeness.text_kept, 2),
+            "menu_kept": round(likeness.menu_kept, 2),
+            "search_similarity": likeness.search_similarity and round(likeness.search_similarity, 2),
+        }
+        why = (
+            f"a search for its text found this address, which has its name and {likeness.text_kept:.0%} of its text "
+            f"of {row.last_good_at:%Y-%m-%d}."
+        )
+        common = {"list_name": row.list_name, "category_code": row.category_code, "score": likeness.score}
+        if rank == 0 and row.status == Status.DEAD:
+            reason, evidence["notes"] = f"The site seems to have moved: {why}", f"Successor of {row.url}"
+            yield Draft(action=Action.MOVE, url=row.url, target=site.url, reason=reason, evidence=evidence, **common)
+        else:
+            reason, evidence["notes"] = f"It seems to be a mirror of {row.url}: {why}", f"Mirror of {row.url}"
+            yield Draft(action=Action.ADD, url=site.url, reason=reason, evidence=evidence, **common)
 
 
-def _shingles(text: str, language: str) -> set[tuple[str, ...]]:
-    words = split_words(text[:_MAX_CHARACTERS_COMPARED], language)
-    return set(zip(*(words[start:] for start in range(_SHINGLE_WORDS)), strict=False))
-
-
-def _has_same_name(original: Reading, page: Reading) -> bool:
-    old, new = (split_words(reading.meta.get("og:site_name", "")) for reading in (original, page))
-    if old and new:
-        return old == new
-    return bool(parts := _name_parts(original)) and parts == _name_parts(page)
-
-
-def _name_parts(reading: Reading) -> list[tuple[str, ...]]:
-    """The parts of the title. A site named after its domain keeps its name under another suffix."""
-    site = site_of(host_of(reading.url))
-    title = re.sub(re.escape(site), site.partition(".")[0], reading.title, flags=re.IGNORECASE)
-    return [words for part in _TITLE_PARTS.split(title) if (words := tuple(split_words(part)))]
-
-
-def _menu_kept(original: Reading, page: Reading) -> float:
-    old = _menu(original)
-    return len(old & _menu(page)) / len(old) if len(old) >= _MIN_MENU_ITEMS else 0.0
-
-
-def _menu(reading: Reading) -> set[tuple[str, ...]]:
-    """The short labels of the links that stay on the page's own site."""
-    site = site_of(host_of(reading.url))
-    labels = (tuple(split_words(link.text)) for link in reading.links if site_of(host_of(link.url)) == site)
-    return {label for label in labels if 0 < len(label) <= _MAX_MENU_WORDS}
+def _is_listed(ws: Workspace, list_name: str, url: str) -> bool:
+    """Under any spelling, on this list or the global one. A row that was retired does not come back this way."""
+    query = select(entries.c.id).join(urls).where(urls.c.spelling == spelling_key(url), is_watched)
+    with ws.db.read() as connection:
+        return connection.scalar(query.where(entries.c.list_name.in_((list_name, GLOBAL))).limit(1)) is not None

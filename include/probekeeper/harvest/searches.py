@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import func, select
 
-from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
+from probekeeper.harvest.survey import Plan
 from probekeeper.meaning.tools import translator_name
 from probekeeper.reading.words import split_words
 from probekeeper.store.schema.topics import candidates, translations

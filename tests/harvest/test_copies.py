@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.harvest.copies import group_copies
+from probekeeper.harvest.kinship import Kinship, compare_pages, search_similarity
 from probekeeper.harvest.sentences import distinctive_sentences
 from probekeeper.harvest.sources.base import Hit
-from probekeeper.harvest.successors import Kinship, compare_pages, search_similarity
 from probekeeper.reading.fingerprint import NEAR_DUPLICATE_BITS, are_near_duplicates
 from probekeeper.reading.page import read_page
 from probekeeper.reading.record import Reading

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from probekeeper.categories import CATEGORIES
-from probekeeper.cycle.discovery.harvest_lists import Plan
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
 from probekeeper.harvest.sensitive import SENSITIVE, categories_by_wording
+from probekeeper.harvest.survey import Plan
 from probekeeper.harvest.vetting import LEAST_WORDS, freshness, refusal_after_fetch
 from probekeeper.meaning.extract import extract_page, extract_text
 from probekeeper.meaning.tools import Tools

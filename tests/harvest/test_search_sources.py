@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.errors import ServiceError
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import MAX_FAILED_QUERIES, gather
+from probekeeper.harvest.sources.table import open_sources
 from probekeeper.harvest.sources.terms import language_of, search_terms
 from probekeeper.services.client import ServiceDownError
 from tests.support.search_servers import Document, Searxng

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.curation.balance import Needs, Waiting, assess_needs
 from probekeeper.curation.members import Member, load_members
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.harvest.addresses import hosts_listed_by_path
+from probekeeper.harvest.balance import Needs, Waiting, assess_needs
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.queries import main_languages
 from probekeeper.harvest.records import Outcome

@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 from sqlalchemy import select
 
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
+from probekeeper.harvest.kinship import Kinship, Likeness, compare_pages, kernel_terms, search_similarity
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sentences import distinctive_sentences
 from probekeeper.harvest.sources.base import Hit, Query, Source
 from probekeeper.harvest.sources.gather import gather
-from probekeeper.harvest.successors import Kinship, Likeness, compare_pages, kernel_terms, search_similarity
+from probekeeper.harvest.sources.table import open_sources
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.records import GLOBAL
 from probekeeper.reading.page import read_snapshot

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.errors import ServiceError
 from probekeeper.harvest.sources.base import Query
 from probekeeper.harvest.sources.controversy import Revision, controversy
+from probekeeper.harvest.sources.table import open_sources
 from probekeeper.harvest.sources.wikipedia import wikipedia_service
 from tests.support.stand_in import Answer, StandIn
 

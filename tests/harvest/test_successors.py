@@ -6,8 +6,8 @@ from probekeeper.capture.snapshot import Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.queue import queue
-from probekeeper.cycle.discovery.successors import find_successors
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.harvest.successors import find_successors
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.url_rows import find_urls
 from probekeeper.visits.recording import Recorder

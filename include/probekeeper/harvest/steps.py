@@ -9,23 +9,23 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
-from probekeeper.curation.balance import Pick, Purpose, choose_additions
 from probekeeper.curation.decisions import POLICY, Decider
 from probekeeper.curation.proposals import Action, Draft, State
 from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
-from probekeeper.curation.trimming import over_covered
-from probekeeper.cycle.discovery.harvest_lists import Plan, Survey
-from probekeeper.cycle.discovery.harvest_queries import queries_for
-from probekeeper.cycle.discovery.harvest_vetting import Vetter
-from probekeeper.cycle.discovery.sources import open_sources
 from probekeeper.errors import ConflictError, InputError, ServiceError
+from probekeeper.harvest.balance import Pick, Purpose, choose_additions
+from probekeeper.harvest.candidates import Vetter
 from probekeeper.harvest.leads import choose_leads
 from probekeeper.harvest.links import outward_hits
 from probekeeper.harvest.queries import take_turns
 from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import word_likeness
+from probekeeper.harvest.searches import queries_for
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
+from probekeeper.harvest.sources.table import open_sources
+from probekeeper.harvest.survey import Plan, Survey
+from probekeeper.harvest.trimming import over_covered
 from probekeeper.history.records import Status
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import upsert

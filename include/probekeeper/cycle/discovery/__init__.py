@@ -1,1 +1,0 @@
-"""Fitting topics, and finding new URLs and new addresses."""
