@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from probekeeper.cycle.publishing import publish
 from probekeeper.lists.importing import import_lists
+from probekeeper.publish.steps import publish
 from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
 

@@ -12,8 +12,8 @@ from sqlalchemy import select
 from probekeeper.curation.batches import decide_each
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
-from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.running import run_cycle
+from probekeeper.publish.steps import publish
 from probekeeper.store.schema.lists import entries
 from probekeeper.store.schema.observations import urls
 from probekeeper.web.access import Curator

@@ -31,7 +31,7 @@ from probekeeper_wiring import CURATED_LISTS, log, policy, workspace
 def probekeeper_publish() -> None:
     @task
     def release() -> dict[str, Any]:
-        from probekeeper.cycle.publishing import publish
+        from probekeeper.publish.steps import publish
 
         with workspace() as ws:
             done = publish(ws, force=get_current_context()["params"]["force"])

@@ -6,9 +6,9 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import logged_decisions
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
-from probekeeper.cycle.publishing import publish
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.importing import import_lists
+from probekeeper.publish.steps import publish
 from tests.support.scenes import numbered
 
 URLS = numbered(3)

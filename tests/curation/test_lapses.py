@@ -7,7 +7,7 @@ from probekeeper.curation.batches import decide_each
 from probekeeper.curation.kinds import KINDS
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
-from probekeeper.cycle.publishing import publish
+from probekeeper.publish.steps import publish
 from probekeeper.store.schema.lists import proposals
 from tests.support.scenes import CASINO, NOT_FOUND, PARKED, dying, numbered, site_page
 from tests.support.web import Reply, redirect

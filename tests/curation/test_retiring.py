@@ -4,8 +4,8 @@ import pytest
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import logged_decisions, timeline, url_ids
-from probekeeper.cycle.publishing import publish
 from probekeeper.errors import InputError
+from probekeeper.publish.steps import publish
 from probekeeper.visits.statuses import settle
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, SEIZED, dying, numbered, site_page
 from tests.support.web import Reply, redirect

@@ -3,8 +3,8 @@
 import pytest
 
 from probekeeper.curation.batches import decide_each
-from probekeeper.cycle.publishing import publish
 from probekeeper.errors import VantageError
+from probekeeper.publish.steps import publish
 from tests.support.dns import DnsServer
 from tests.support.scenes import CASINO, NOT_FOUND, PARKED, dying, numbered, site_page
 from tests.support.web import Reply, Web, redirect, reset

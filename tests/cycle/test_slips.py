@@ -12,10 +12,10 @@ from probekeeper.curation.newcomers import vet_addition
 from probekeeper.curation.sheets import queue_sheet
 from probekeeper.cycle.operating.backups import back_up
 from probekeeper.cycle.operating.doctor import examine
-from probekeeper.cycle.publishing import publish, roll_back
-from probekeeper.cycle.review.patching import export_patches
 from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
 from probekeeper.lists.importing import import_lists
+from probekeeper.publish.export import export_patches
+from probekeeper.publish.steps import publish, roll_back
 from probekeeper.workspace import Workspace
 from tests.support.scenes import CASINO, dying, numbered, site_page, write_list
 from tests.support.web import Reply, redirect

@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import event
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.publishing import publish
 from probekeeper.lists.merging import merge_list
 from probekeeper.lists.parsing import parse_list
+from probekeeper.publish.steps import publish
 from tests.support.lists import HEADER, csv_text, line, load, released, released_rows, set_entry, set_url, site
 
 

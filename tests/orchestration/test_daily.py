@@ -4,7 +4,7 @@ import json
 
 from sqlalchemy import make_url
 
-from probekeeper.cycle.publishing import publish, roll_back
+from probekeeper.publish.steps import publish, roll_back
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.corpus_sites import latest_release, serve_corpus_sites
 from tests.support.scenes import numbered, site_page, write_list

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from probekeeper.cycle.publishing import publish
 from probekeeper.errors import ConflictError, StoreError
+from probekeeper.publish.steps import publish
 from probekeeper.workspace import Workspace
 from tests.support.lists import (
     assert_whole,

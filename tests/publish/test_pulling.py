@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.cycle.publishing import publish, roll_back, signing_key
 from probekeeper.errors import InputError, ProbekeeperError, ServiceError, SettingsError
 from probekeeper.publish import remotes
 from probekeeper.publish.pulling import pull
 from probekeeper.publish.records import VerificationError, sha256
 from probekeeper.publish.remotes import open_remote
 from probekeeper.publish.signing import PublicKey, SigningKey, new_key_text
+from probekeeper.publish.steps import publish, roll_back, signing_key
 from probekeeper.workspace import Workspace
 from tests.support.lists import csv_text, load, set_entry, site
 from tests.support.services import need_program

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sqlalchemy import insert, select
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.cycle.publishing import publish, resume, roll_back
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
@@ -17,6 +16,7 @@ from probekeeper.publish.publisher import Draft, Publisher
 from probekeeper.publish.records import EarlierDateError, HeldError, Listed, ListState, VerificationError
 from probekeeper.publish.releases import diff_releases, find_release, list_releases, load_list
 from probekeeper.publish.signing import SigningKey, new_key_text
+from probekeeper.publish.steps import publish, resume, roll_back
 from probekeeper.store.folder import FolderStore
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.store.schema.topics import page_topics, topics

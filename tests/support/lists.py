@@ -10,8 +10,8 @@ import subprocess
 
 from sqlalchemy import insert, select, update
 
-from probekeeper.cycle.publishing import publish
 from probekeeper.lists.importing import import_lists
+from probekeeper.publish.steps import publish
 from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import urls
 

@@ -8,7 +8,7 @@ from probekeeper.curation.lookups import logged_decisions, url_ids
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
 from probekeeper.curation.sheets import decide_from_sheet, queue_sheet
-from probekeeper.cycle.publishing import roll_back
+from probekeeper.publish.steps import roll_back
 from probekeeper.topics.catalogue import save_topics
 from probekeeper.topics.current import list_topics
 from probekeeper.web.access import Curator, TokenLogin

@@ -92,8 +92,8 @@ def export_patch(
 
     Example: probekeeper export-patch ir --only removals --output patches
     """
-    from probekeeper.cycle.review.patching import export_patches
     from probekeeper.errors import InputError
+    from probekeeper.publish.export import export_patches
     from probekeeper.publish.upstream import Part
     from probekeeper.textfiles import write_file
 

@@ -28,7 +28,7 @@ def publish(
 
     Example: probekeeper publish
     """
-    from probekeeper.cycle import publishing
+    from probekeeper.publish import steps as publishing
 
     print(publishing.publish(open_workspace(context), force=force).summary)
 
@@ -97,7 +97,7 @@ def rollback(context: typer.Context, release: Annotated[str, typer.Argument(help
 
     Example: probekeeper rollback previous
     """
-    from probekeeper.cycle.publishing import roll_back
+    from probekeeper.publish.steps import roll_back
 
     print(roll_back(open_workspace(context), release).summary)
     print("Publishing is held. Undo what was wrong, then run `probekeeper resume`.", file=sys.stderr)
@@ -109,7 +109,7 @@ def resume(context: typer.Context) -> None:
 
     Example: probekeeper resume
     """
-    from probekeeper.cycle import publishing
+    from probekeeper.publish import steps as publishing
 
     was_held = publishing.resume(open_workspace(context))
     print(
@@ -125,7 +125,7 @@ def public_key(context: typer.Context) -> None:
 
     Example: probekeeper public-key
     """
-    from probekeeper.cycle.publishing import signing_key
+    from probekeeper.publish.steps import signing_key
 
     print(signing_key(open_workspace(context)).public.file_text(), end="")
 

@@ -11,10 +11,10 @@ from sqlalchemy import func, select
 
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.cycle.daily import begin_cycle, finish_cycle, open_cycle, require_lists_read, sync_lists
-from probekeeper.cycle.publishing import Publication, publish
 from probekeeper.cycle.workers import Workers
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.progress import progress
+from probekeeper.publish.steps import Publication, publish
 from probekeeper.services.alerts import alert
 from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import cycles, urls

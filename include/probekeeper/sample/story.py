@@ -13,12 +13,12 @@ from unittest.mock import patch
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import statuses, url_ids, waiting_proposals
-from probekeeper.cycle.publishing import publish
 from probekeeper.cycle.running import run_cycle
 from probekeeper.errors import InputError
 from probekeeper.harvest.steps import harvest
 from probekeeper.lists.records import Row
 from probekeeper.lists.writing import list_csv
+from probekeeper.publish.steps import publish
 from probekeeper.sample.server import SEARCH_URL, SampleWeb
 from probekeeper.sample.sites import STILL_BLOCKED, all_sites
 from probekeeper.settings import load_settings

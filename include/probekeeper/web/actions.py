@@ -15,8 +15,8 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.newcomers import vet_addition
 from probekeeper.curation.sheets import decide_from_sheet
-from probekeeper.cycle.publishing import publish
 from probekeeper.errors import InputError, ProbekeeperError
+from probekeeper.publish.steps import publish
 from probekeeper.store.database import storable
 from probekeeper.topics.changes import merge_topics, name_topic, separate_topic
 from probekeeper.web.context import Deciding

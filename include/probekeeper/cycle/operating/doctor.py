@@ -14,12 +14,12 @@ from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import Cause, Snapshot
 from probekeeper.capture.targets import parse_target
 from probekeeper.curation.settings_check import check_settings
-from probekeeper.cycle.publishing import require_publishable, signing_key
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.private_store import require_sound_state
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
+from probekeeper.publish.steps import require_publishable, signing_key
 from probekeeper.store.database import batches
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import ObjectStore

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from probekeeper.cycle.soundness import inherited
-from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.errors import UnsoundStateError
 from probekeeper.lists.row_checks import Oddity, RowCheck
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE
@@ -15,6 +13,8 @@ from probekeeper.publish.publisher import Draft
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
 from probekeeper.publish.signing import PublicKey
+from probekeeper.publish.soundness import inherited
+from probekeeper.publish.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.store.objects import POINTER, MissingObjectError
 from probekeeper.workspace import Workspace
 

@@ -13,7 +13,6 @@ from sqlalchemy import Connection, select
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.drafts import publishable
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import git_cache
 from probekeeper.lists.lint import global_file_for
@@ -21,6 +20,7 @@ from probekeeper.lists.merging import KEPT_BY_PIN
 from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.records import GLOBAL, Row
 from probekeeper.lists.sources import ListFile, list_files
+from probekeeper.publish.contents import publishable
 from probekeeper.publish.pull_requests import Check, Evidence, pull_request
 from probekeeper.publish.upstream import Decided, Part, edit_upstream
 from probekeeper.store.schema.lists import entries, is_listed, lists, proposals

@@ -8,17 +8,17 @@ from sqlalchemy import func, select
 
 from probekeeper.curation.removals import lost_removals, note_removals, remove_again
 from probekeeper.curation.safety import Safety
-from probekeeper.cycle.drafts import drafted
-from probekeeper.cycle.soundness.faults import Lineage, lost_removals_fault, named, require_current
-from probekeeper.cycle.soundness.inherited import highest_sequence
-from probekeeper.cycle.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
+from probekeeper.publish.contents import drafted
 from probekeeper.publish.manifest import Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher, lift_hold
 from probekeeper.publish.records import Publication
 from probekeeper.publish.releases import load_list, load_manifest
 from probekeeper.publish.signing import SigningKey, new_key_text
+from probekeeper.publish.soundness.faults import Lineage, lost_removals_fault, named, require_current
+from probekeeper.publish.soundness.inherited import highest_sequence
+from probekeeper.publish.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.store.objects import POINTER, MissingObjectError, has_object
 from probekeeper.store.schema.lists import decisions, entries, lists
 from probekeeper.store.schema.observations import cycles, urls

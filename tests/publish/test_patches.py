@@ -7,12 +7,12 @@ from sqlalchemy import insert, select, update
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
-from probekeeper.cycle.review.patching import export_patches
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists
 from probekeeper.lists.lint import lint_files
 from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.sources import list_files
+from probekeeper.publish.export import export_patches
 from probekeeper.publish.upstream import Part
 from probekeeper.store.schema.observations import captures, urls
 from tests.support.lists import commit_all, csv_text, git, line, load, set_url, site, write_list

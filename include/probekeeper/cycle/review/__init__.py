@@ -1,1 +1,0 @@
-"""What curators see and decide."""
