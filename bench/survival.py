@@ -5,8 +5,8 @@ import argparse
 import numpy as np
 from lifelines import KaplanMeierFitter
 
-from probekeeper.history.hazards import fit_hazards
-from probekeeper.history.survival import survival_curve
+from probekeeper.reports.hazards import fit_hazards
+from probekeeper.reports.survival import survival_curve
 from tests.support.lifetimes import simulate_spells, true_survival
 from tests.support.offline import go_offline
 

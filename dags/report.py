@@ -26,7 +26,7 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_report() -> None:
     @task
     def forecasts() -> dict[str, Any]:
-        from probekeeper.cycle.scoring.forecasts import fit_forecasts
+        from probekeeper.forecasts.steps import fit_forecasts
 
         if not get_current_context()["params"]["forecasts"]:
             raise AirflowSkipException("Turned off for this run.")
@@ -35,7 +35,7 @@ def probekeeper_report() -> None:
 
     @task(trigger_rule="none_failed")
     def scorecard() -> str:
-        from probekeeper.cycle.scoring.reporting import publish_report
+        from probekeeper.reports.steps import publish_report
 
         with workspace() as ws:
             return publish_report(ws)

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from probekeeper.cycle.scoring.reference_drawing import MAX_SIZE, draw_reference
-from probekeeper.cycle.scoring.reporting import make_report
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.reports.drawing import MAX_SIZE, draw_reference
+from probekeeper.reports.steps import make_report
 from probekeeper.reports.walk import PAGES_FOR_EACH_URL, random_walk
 from probekeeper.topics import current as topics
 from probekeeper.workspace import Workspace

@@ -6,9 +6,9 @@ import re
 import pytest
 from sqlalchemy import insert, update
 
-from probekeeper.cycle.scoring.reporting import make_report, publish_report
 from probekeeper.errors import InputError
 from probekeeper.reports.page import as_html
+from probekeeper.reports.steps import make_report, publish_report
 from probekeeper.reports.tables import as_csv, as_json
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import urls

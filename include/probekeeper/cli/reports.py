@@ -40,8 +40,8 @@ def report(
 
     Example: probekeeper report --format html > scorecard.html
     """
-    from probekeeper.cycle.scoring.reporting import make_report, publish_report
     from probekeeper.reports import page, tables
+    from probekeeper.reports.steps import make_report, publish_report
 
     ws = open_workspace(context)
     if publish:
@@ -98,8 +98,8 @@ def stale(
     Example: probekeeper stale --list ir --limit 20
     """
     from probekeeper.curation.lookups import require_list
-    from probekeeper.cycle.scoring.forecasts import fit_forecasts
-    from probekeeper.cycle.scoring.stale import going_stale
+    from probekeeper.forecasts.stale import going_stale
+    from probekeeper.forecasts.steps import fit_forecasts
 
     ws = open_workspace(context)
     list_name = list_name and require_list(ws, list_name)
@@ -124,7 +124,7 @@ def reference(
 
     Example: probekeeper reference --size 2000
     """
-    from probekeeper.cycle.scoring.reference_drawing import draw_reference
+    from probekeeper.reports.drawing import draw_reference
 
     drawn = draw_reference(open_workspace(context), size, walk_from or ())
     print(f"The reference now holds {drawn.pages:,} live pages, of {drawn.urls:,} drawn from {drawn.source}.")

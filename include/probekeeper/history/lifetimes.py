@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from datetime import date
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -72,3 +73,10 @@ def shape_of(evidence: Evidence, listed_on: float | None = None) -> Shape | None
     if steps:
         return Shape.STEP_ON if dead[0] else Shape.STEP_OFF
     return Shape.ALWAYS_OFF if dead[0] else Shape.ALWAYS_ON
+
+
+def day_number(text: str) -> float | None:
+    try:
+        return float((date.fromisoformat(text) - date(1970, 1, 1)).days)
+    except ValueError:
+        return None

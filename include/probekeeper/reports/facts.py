@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Float, case, cast, extract, func, select
 
-from probekeeper.history.lifetimes import Evidence
+from probekeeper.history.lifetimes import Evidence, day_number
 from probekeeper.history.timelines import is_evidence
 from probekeeper.store.schema.lists import current_category, entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, cycles, urls
@@ -70,13 +70,6 @@ class Facts:
     @property
     def today(self) -> float:
         return self.as_of.timestamp() / 86400
-
-
-def day_number(text: str) -> float | None:
-    try:
-        return float((date.fromisoformat(text) - _EPOCH).days)
-    except ValueError:
-        return None
 
 
 def newest_cycle_date(connection: Connection) -> datetime | None:

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from typing import Any
 from zlib import crc32
 
-from probekeeper.history.hazards import fit_hazards
 from probekeeper.history.lifetimes import Shape, Spell, shape_of, spell_of
-from probekeeper.history.survival import Curve, Point, survival_curve
 from probekeeper.reports.facts import Listing
+from probekeeper.reports.hazards import fit_hazards
+from probekeeper.reports.survival import Curve, Point, survival_curve
 
 _MAX_POINTS = 80
 _YEAR = 365.25

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import insert
 
-from probekeeper.cycle.scoring.forecast_inputs import load_labels, load_listed_urls
-from probekeeper.cycle.scoring.forecasts import fit_forecasts
-from probekeeper.history.features import Look
-from probekeeper.history.forecasting import Past, forecast
+from probekeeper.forecasts.features import Look
+from probekeeper.forecasts.inputs import load_labels, load_listed_urls
+from probekeeper.forecasts.ranking import Past, forecast
+from probekeeper.forecasts.steps import fit_forecasts
 from probekeeper.history.risks import load_risks
 from probekeeper.lists.removals import MAX_LINE_BYTES, find_removals, parse_log
 from probekeeper.store.schema.lists import decisions
@@ -88,7 +88,7 @@ def test_risks_are_empty_until_fitted_and_if_damaged(workspace):
 
 @pytest.mark.slow
 def test_what_a_cycle_needs_imports_nothing_heavy():
-    code = "import sys, probekeeper.cycle.scoring.forecasts, probekeeper.history.schedule; print(*sys.modules)"
+    code = "import sys, probekeeper.forecasts.steps, probekeeper.history.schedule; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "pandas", "scipy", "lifelines"} & set(loaded)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from scipy.stats import rankdata
 
-from probekeeper.history.features import Look, change_examples, change_features, rate_of, staleness_features, steps_of
-from probekeeper.history.forests import Examples, cross_fit
+from probekeeper.forecasts.features import Look, change_examples, change_features, rate_of, staleness_features, steps_of
+from probekeeper.forecasts.forests import Examples, cross_fit
 
 MIN_LABELS = 30
 # Features end this long before a removal: by then the page shows its death, and the point is to see that coming.

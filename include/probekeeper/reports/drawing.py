@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from probekeeper.capture.archives.commoncrawl import sample_urls
-from probekeeper.cycle.scoring.reference import save_reference
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.meaning.extract import extract_page
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
 from probekeeper.reports.associations import MIN_PAGES
+from probekeeper.reports.reference import save_reference
 from probekeeper.reports.walk import random_walk
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.visits.checking import check_urls

@@ -12,14 +12,14 @@ from sqlalchemy import select
 from probekeeper.curation.decisions import POLICY
 from probekeeper.curation.proposals import Action, State
 from probekeeper.errors import InputError, ServiceError
-from probekeeper.history.features import Look
-from probekeeper.history.forecasting import Past
+from probekeeper.forecasts.features import Look
+from probekeeper.forecasts.ranking import Past
+from probekeeper.history.lifetimes import day_number
 from probekeeper.history.timelines import is_evidence
 from probekeeper.lists import git
 from probekeeper.lists.importing import git_cache
 from probekeeper.lists.removals import Removal, find_removals, is_in_repository
 from probekeeper.progress import progress
-from probekeeper.reports.facts import day_number
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, lists
 from probekeeper.store.schema.observations import captures, urls

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from probekeeper.cycle.scoring.forecasts import summary_of
-from probekeeper.cycle.scoring.reference import load_reference
 from probekeeper.errors import InputError
+from probekeeper.forecasts.steps import summary_of
 from probekeeper.history.risks import load_forecasts
 from probekeeper.logs import escaped
 from probekeeper.publish.writing import put_public
 from probekeeper.reports.facts import load_facts
 from probekeeper.reports.page import as_html
+from probekeeper.reports.reference import load_reference
 from probekeeper.reports.scorecard import build_scorecard
 from probekeeper.reports.tables import as_csv, as_json
 from probekeeper.workspace import Workspace

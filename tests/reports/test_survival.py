@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from lifelines import KaplanMeierFitter
 
-from probekeeper.history.hazards import fit_hazards
 from probekeeper.history.lifetimes import Spell
-from probekeeper.history.survival import survival_curve
+from probekeeper.reports.hazards import fit_hazards
+from probekeeper.reports.survival import survival_curve
 from tests.support.lifetimes import simulate_spells, true_survival
 
 # Weeks of remission in Freireich and others' 1963 trial, the textbook case; negative ones are censored.

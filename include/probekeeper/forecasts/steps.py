@@ -10,8 +10,8 @@ from probekeeper.workspace import Workspace
 def fit_forecasts(ws: Workspace) -> dict[str, Any]:
     """Fits and stores them, and returns a summary."""
     # Every cycle imports this module for the risks, and must not pay for scikit-learn.
-    from probekeeper.cycle.scoring.forecast_inputs import load_labels, load_listed_urls, read_pasts
-    from probekeeper.history.forecasting import forecast
+    from probekeeper.forecasts.inputs import load_labels, load_listed_urls, read_pasts
+    from probekeeper.forecasts.ranking import forecast
 
     listed = load_listed_urls(ws)
     labels = load_labels(ws, listed)

@@ -1,1 +1,0 @@
-"""The scorecard, its reference sample, and the forecasts that steer visits."""

@@ -1,0 +1,1 @@
+"""Predicts which URLs will go stale or change."""
