@@ -48,9 +48,9 @@ def from_next(cron: str) -> CronTriggerTimetable:
 @contextmanager
 def workspace() -> Iterator["Workspace"]:
     """Shows the package's errors as their message, and fails for good on those that a retry cannot mend."""
-    from probekeeper.cycle.operating.connections import open_with_connections, secrets_in_use
     from probekeeper.errors import InputError, ProbekeeperError, SettingsError, VantageError
     from probekeeper.logs import escape_for_host, escaped
+    from probekeeper.operations.connections import open_with_connections, secrets_in_use
     from probekeeper.urls import without_credentials
 
     escape_for_host()
@@ -80,7 +80,7 @@ def alert_timeout(context: Context) -> None:
 
 def _alert(message: str) -> None:
     """Opens no workspace, since the settings may be what failed."""
-    from probekeeper.cycle.operating.connections import webhook_in_connections
+    from probekeeper.operations.connections import webhook_in_connections
     from probekeeper.services import alerts
 
     alerts.alert_failure(message, webhook_url=webhook_in_connections(_find_connection))

@@ -27,7 +27,7 @@ def _build_app() -> "FastAPI":
     from airflow.models import Connection
     from fastapi import Depends, HTTPException
 
-    from probekeeper.cycle.operating.connections import open_with_connections
+    from probekeeper.operations.connections import open_with_connections
     from probekeeper.web.access import Curator
     from probekeeper.web.app import create_app
     from probekeeper.workspace import Workspace

@@ -10,10 +10,10 @@ from probekeeper.curation.dropping import drop_list
 from probekeeper.curation.lookups import logged_decisions
 from probekeeper.curation.newcomers import vet_addition
 from probekeeper.curation.sheets import queue_sheet
-from probekeeper.cycle.operating.backups import back_up
-from probekeeper.cycle.operating.doctor import examine
 from probekeeper.errors import InputError, SettingsError, StoreError, UnsoundStateError
 from probekeeper.lists.importing import import_lists
+from probekeeper.operations.backups import back_up
+from probekeeper.operations.doctor import examine
 from probekeeper.publish.export import export_patches
 from probekeeper.publish.steps import publish, roll_back
 from probekeeper.workspace import Workspace

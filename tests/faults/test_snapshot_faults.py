@@ -11,10 +11,10 @@ from sqlalchemy import select, update
 from probekeeper.capture.snapshot import Probe, Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import timeline, url_ids
-from probekeeper.cycle.operating.backups import back_up
-from probekeeper.cycle.operating.doctor import examine
 from probekeeper.errors import UnsoundStateError, VantageError
 from probekeeper.lists.importing import import_lists
+from probekeeper.operations.backups import back_up
+from probekeeper.operations.doctor import examine
 from probekeeper.store.schema.observations import memories
 from probekeeper.visits import rejudging
 from probekeeper.visits.pruning import purge

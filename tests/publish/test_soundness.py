@@ -11,9 +11,9 @@ from sqlalchemy import text
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.dropping import drop_list
 from probekeeper.curation.removals import note_removals
-from probekeeper.cycle.operating.backups import back_up, restore
-from probekeeper.cycle.operating.doctor import examine
 from probekeeper.errors import ProbekeeperError, UnsoundStateError
+from probekeeper.operations.backups import back_up, restore
+from probekeeper.operations.doctor import examine
 from probekeeper.private_store import require_sound_state
 from probekeeper.publish import steps as publishing
 from probekeeper.publish.steps import publish, resume, roll_back, signing_key

@@ -14,9 +14,9 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from probekeeper.curation.batches import decide_each
 from probekeeper.curation.lookups import logged_decisions
-from probekeeper.cycle.operating.backups import back_up, restore
 from probekeeper.cycle.running import run_cycle
 from probekeeper.errors import ProbekeeperError, VantageError
+from probekeeper.operations.backups import back_up, restore
 from probekeeper.publish.steps import publish, signing_key
 from tests.simulation.observer import LEAST_IN_A_GROUP, LONGEST_WAIT, Observer, named_by
 from tests.simulation.true_web import DEATHS, GROUPS, TOTAL_FAULTS, URLS, TrueWeb, new_address, write_lists

@@ -15,7 +15,7 @@ def doctor(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
 
     Example: probekeeper doctor
     """
-    from probekeeper.cycle.operating.doctor import examine
+    from probekeeper.operations.doctor import examine
     from probekeeper.urls import without_credentials
 
     findings = [found._replace(detail=without_credentials(found.detail)) for found in examine(open_workspace(context))]
@@ -78,7 +78,7 @@ def backup(
 
     Example: probekeeper backup backups/monday
     """
-    from probekeeper.cycle.operating.backups import back_up
+    from probekeeper.operations.backups import back_up
 
     print(f"Backed up to {back_up(open_workspace(context), destination, database_only=database_only)}")
 
@@ -89,7 +89,7 @@ def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="
 
     Example: probekeeper restore backups/monday
     """
-    from probekeeper.cycle.operating import backups
+    from probekeeper.operations import backups
 
     ws = open_workspace(context)
     backups.restore(ws, source)

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import make_url
 
-from probekeeper.cycle.operating.connections import DATABASE, S3, SECRETS, open_with_connections, secrets_in_use
 from probekeeper.errors import SettingsError
+from probekeeper.operations.connections import DATABASE, S3, SECRETS, open_with_connections, secrets_in_use
 
 
 @pytest.fixture(autouse=True)

@@ -7,10 +7,10 @@ import pytest
 
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import logged_decisions, statuses, timeline, url_ids
-from probekeeper.cycle.operating.backups import back_up, restore
-from probekeeper.cycle.operating.doctor import examine
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists
+from probekeeper.operations.backups import back_up, restore
+from probekeeper.operations.doctor import examine
 from probekeeper.visits.pruning import prune, purge
 from probekeeper.visits.rejudging import rejudge
 from probekeeper.visits.stored import load_snapshot
