@@ -14,9 +14,8 @@ from itertools import count
 from pathlib import Path
 from statistics import NormalDist, fmean
 
-from probekeeper.history.records import Observation, Status
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import standing
+from probekeeper.history.status import Observation, Status, standing
 from probekeeper.settings import Settings
 from probekeeper.verdicts.records import Verdict
 from tests.support.offline import go_offline

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from typer.main import get_command
 
 from probekeeper.cli import app
-from probekeeper.cli.help import by_heading
+from probekeeper.cli.common import by_heading
 from probekeeper.settings import Settings
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from probekeeper.settings.operations import OperationSettings
+    from probekeeper.settings.groups import OperationSettings
 
 # Control characters, line separators and direction overrides, with which a page could rewrite the terminal.
 # The joiners and direction marks that Persian and Arabic need are not among them.

@@ -11,8 +11,8 @@ from warcio.archiveiterator import ArchiveIterator
 
 from probekeeper.capture.archives import commoncrawl
 from probekeeper.capture.archives.base import NoEvidenceError, play
-from probekeeper.capture.archives.link_format import parse_links
 from probekeeper.capture.archives.memento import TimeMapArchive
+from probekeeper.capture.archives.replay import parse_links
 from probekeeper.capture.archives.wayback import Wayback, index_service, replay_service
 from probekeeper.capture.bodies import MAX_PAGE_BYTES
 from probekeeper.errors import ServiceError

@@ -4,9 +4,8 @@ import pytest
 
 from probekeeper.errors import ServiceError
 from probekeeper.harvest.sources.base import Query
-from probekeeper.harvest.sources.controversy import Revision, controversy
 from probekeeper.harvest.sources.table import open_sources
-from probekeeper.harvest.sources.wikipedia import wikipedia_service
+from probekeeper.harvest.sources.wikipedia import Revision, controversy, wikipedia_service
 from tests.support.stand_in import Answer, StandIn
 
 pytestmark = pytest.mark.usefixtures("no_waiting")

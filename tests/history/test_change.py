@@ -6,8 +6,8 @@ import pytest
 
 from probekeeper.capture.snapshot import Response, Snapshot
 from probekeeper.history.change import compare, outline
-from probekeeper.history.rates import change_rate, poisson_rate
-from probekeeper.history.records import Observation
+from probekeeper.history.schedule import change_rate, poisson_rate
+from probekeeper.history.status import Observation
 from probekeeper.reading.page import read_page
 from probekeeper.verdicts.records import Verdict
 from tests.support.histories import START, day

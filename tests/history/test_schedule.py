@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.history.records import Observation, Status
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import standing
+from probekeeper.history.status import Observation, Status, standing
 from probekeeper.settings import Settings
 from probekeeper.verdicts.records import Verdict
 from tests.support.histories import START, day

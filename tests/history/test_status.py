@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.history.records import Observation, Status
-from probekeeper.history.retention import Stored, worth_keeping
-from probekeeper.history.status import is_current, standing
+from probekeeper.history.status import Observation, Status, is_current, standing
 from probekeeper.history.vantage import Sighting, our_fault
-from probekeeper.settings.cycle import CycleSettings
+from probekeeper.settings.groups import CycleSettings
 from probekeeper.verdicts.records import ALIVE, DEAD, Verdict
+from probekeeper.visits.pruning import Stored, worth_keeping
 
 RULE = CycleSettings()
 

@@ -5,7 +5,7 @@ import pytest
 
 from probekeeper.errors import SettingsError
 from probekeeper.meaning import google
-from probekeeper.meaning.spending import CHARACTERS_PER_DOLLAR, Allowance
+from probekeeper.meaning.google import CHARACTERS_PER_DOLLAR, Allowance
 from probekeeper.topics.current import fit_topics, list_topics
 from probekeeper.topics.dictionary import translate
 from probekeeper.topics.steps import estimate_translation

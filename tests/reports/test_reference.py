@@ -3,9 +3,8 @@ import random
 import pytest
 
 from probekeeper.errors import InputError, ServiceError
-from probekeeper.reports.drawing import MAX_SIZE, draw_reference
+from probekeeper.reports.drawing import MAX_SIZE, PAGES_FOR_EACH_URL, draw_reference, random_walk
 from probekeeper.reports.steps import make_report
-from probekeeper.reports.walk import PAGES_FOR_EACH_URL, random_walk
 from probekeeper.topics import current as topics
 from probekeeper.workspace import Workspace
 from tests.support.crawl_server import CommonCrawl

@@ -7,8 +7,8 @@ from probekeeper.errors import ProbekeeperError
 from probekeeper.reading.page import read_page
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.identity.comparison import Likeness, compare
+from probekeeper.verdicts.identity.marks import Rarity
 from probekeeper.verdicts.identity.model import SamenessModel
-from probekeeper.verdicts.identity.rarity import Rarity
 from probekeeper.verdicts.identity.traits import traits_of
 from probekeeper.verdicts.records import Flag, Verdict
 from tests.support.sites import CASINO, CYRILLIC, LISTED, STRANGER, Site, made_up_words, visit

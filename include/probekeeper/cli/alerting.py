@@ -4,8 +4,7 @@ from typing import Any
 
 import typer
 
-from probekeeper.cli.common import COMMAND, WORKSPACE
-from probekeeper.cli.help import GroupedCommands
+from probekeeper.cli.common import COMMAND, WORKSPACE, GroupedCommands
 from probekeeper.errors import ProbekeeperError
 
 # What the DAGs do, and cron does where there is no Airflow.

@@ -58,7 +58,7 @@ def report(
 
 
 def _print_summary(scorecard: Mapping[str, Any]) -> None:
-    from probekeeper.reports import wording
+    from probekeeper.reports import page as wording
     from probekeeper.reports.criteria import CRITERIA
 
     if not scorecard["lists"]:
@@ -98,8 +98,7 @@ def stale(
     Example: probekeeper stale --list ir --limit 20
     """
     from probekeeper.curation.lookups import require_list
-    from probekeeper.forecasts.stale import going_stale
-    from probekeeper.forecasts.steps import fit_forecasts
+    from probekeeper.forecasts.steps import fit_forecasts, going_stale
 
     ws = open_workspace(context)
     list_name = list_name and require_list(ws, list_name)

@@ -20,7 +20,7 @@ def serve(
 
     Example: probekeeper serve --port 8765
     """
-    from probekeeper.web import serving
+    from probekeeper.web import app as serving
 
     def announce(link: str) -> None:
         print(f"The review app is at {link}\nCtrl-C stops it.", flush=True)

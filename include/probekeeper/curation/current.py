@@ -11,7 +11,7 @@ from probekeeper.curation.listed import Listed, load_listed
 from probekeeper.curation.proposals import Action
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import entries, is_listed

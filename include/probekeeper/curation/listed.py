@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.proposals import Action, Concern, Draft, State
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.store.schema.lists import current_category, decisions, entries, is_watched, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import Verdict

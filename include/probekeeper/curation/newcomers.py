@@ -6,8 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from probekeeper.curation.safety import Safety
-from probekeeper.curation.settings_check import check_settings
+from probekeeper.curation.safety import Safety, check_settings
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.verdicts.records import DEAD, Flag, Verdict

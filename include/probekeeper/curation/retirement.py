@@ -6,11 +6,10 @@ from datetime import timedelta
 
 from probekeeper.curation.listed import Case, Listed
 from probekeeper.curation.proposals import Action, Draft
-from probekeeper.history.records import Observation
-from probekeeper.history.status import count_strikes, struck_out
+from probekeeper.history.status import Observation, count_strikes, struck_out
 from probekeeper.lists.records import GLOBAL, country_of
 from probekeeper.settings import Policy
-from probekeeper.settings.cycle import CycleSettings
+from probekeeper.settings.groups import CycleSettings
 from probekeeper.witnesses.blocking import Blocking
 
 BRAKE_WINDOW = timedelta(days=30)

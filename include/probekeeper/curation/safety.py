@@ -10,11 +10,16 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from probekeeper.errors import InputError
+from sqlalchemy import select
+
+from probekeeper.errors import InputError, SettingsError
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy, Settings
+from probekeeper.settings.model import evidence_file
+from probekeeper.store.schema.lists import lists
 from probekeeper.textfiles import read_text_file
 from probekeeper.urls import ascii_host, host_of, is_private_host
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -118,3 +123,12 @@ def _tidy(line: str) -> str:
     visible = "".join(character for character in line if unicodedata.category(character) != "Cf")
     unwrapped = unicodedata.normalize("NFKC", visible).strip(_WRAPPING)
     return re.split(r"(?:^|\s)#", unwrapped, maxsplit=1)[0].strip(_WRAPPING)
+
+
+def check_settings(ws: Workspace) -> list[str]:
+    """Raises for what would stop a cycle later, and returns warnings of what would silently do nothing."""
+    if (name := evidence_file(ws.settings)) and not (path := ws.settings.path(name)).is_file():
+        raise SettingsError(f"blocking_evidence names {path}, which is no file. Give ooni, off, or a file's path.")
+    with ws.db.read() as connection:
+        names = set(connection.scalars(select(lists.c.name)))
+    return Safety(ws.settings).check_rules(names)

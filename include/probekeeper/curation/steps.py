@@ -18,8 +18,7 @@ from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_reti
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts
 from probekeeper.errors import ServiceError
-from probekeeper.history.records import Status
-from probekeeper.history.status import is_current, standing
+from probekeeper.history.status import Status, is_current, standing
 from probekeeper.history.timelines import load_timelines
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from probekeeper.curation.listed import Listed
 from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.safety import Safety
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.platforms import is_shared_platform
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.records import DEAD, Flag, Verdict

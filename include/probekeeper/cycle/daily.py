@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, func, select, update
 
-from probekeeper.curation.settings_check import check_settings
+from probekeeper.curation.safety import check_settings
 from probekeeper.curation.steps import curate
 from probekeeper.cycle.group_visits import visit_groups
 from probekeeper.cycle.guard import close_cycle, find_fault, visit_sample, void_future_cycles

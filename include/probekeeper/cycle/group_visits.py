@@ -11,7 +11,7 @@ from probekeeper.curation.incidents import load_incidents
 from probekeeper.history.groups import Group
 from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL
 from probekeeper.history.losses import load_clusters, load_groups
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD

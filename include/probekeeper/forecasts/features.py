@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from probekeeper.history.change import FEATURES
-from probekeeper.history.rates import poisson_rate
+from probekeeper.history.schedule import poisson_rate
 from probekeeper.verdicts.records import ALIVE, DEAD, Verdict
 
 _RECENT = 12

@@ -1,9 +1,14 @@
-"""Keeps the forecasts that steer the schedule in the private store, as plain data."""
+"""Fits and stores the forecasts, and lists URLs in the order that they rank them."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from probekeeper.history.risks import FORECASTS
+from sqlalchemy import select
+
+from probekeeper.history.risks import FORECASTS, load_forecasts
+from probekeeper.history.status import Status
+from probekeeper.store.schema.lists import entries, is_listed
+from probekeeper.store.schema.observations import urls
 from probekeeper.workspace import Workspace
 
 
@@ -30,3 +35,27 @@ def summary_of(forecasts: Mapping[str, Any]) -> dict[str, Any]:
         model: {name: value for name, value in forecasts[model].items() if not isinstance(value, dict)}
         for model in ("staleness", "change")
     }
+
+
+def going_stale(ws: Workspace, list_name: str | None = None) -> list[dict[str, Any]]:
+    """Listed URLs that are not dead yet, likeliest to go stale first. Empty if nothing could be ranked."""
+    forecasts = load_forecasts(ws)
+    if forecasts is None:
+        return []
+    ranks, change = forecasts["staleness"]["ranks"], forecasts["change"]
+    query = select(*urls.c["id", "url", "status"], entries.c.list_name).join_from(entries, urls)
+    query = query.where(is_listed, urls.c.status != Status.DEAD).order_by(urls.c.id, entries.c.list_name)
+    records: dict[str, dict[str, Any]] = {}
+    with ws.db.read() as connection:
+        for row in connection.execute(query.where(entries.c.list_name == list_name) if list_name else query):
+            if (key := str(row.id)) in ranks:
+                record = {
+                    "rank": ranks[key],
+                    "url": row.url,
+                    "status": row.status,
+                    "lists": [],
+                    "changes_a_day": change["rates"].get(key),
+                    "chance_of_change_in_a_week": change["chances"].get(key),
+                }
+                records.setdefault(key, record)["lists"].append(row.list_name)
+    return sorted(records.values(), key=lambda record: -record["rank"])

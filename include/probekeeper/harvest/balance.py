@@ -11,7 +11,7 @@ import numpy as np
 from probekeeper.curation.members import Member
 from probekeeper.harvest.records import Candidate
 from probekeeper.harvest.sensitive import SENSITIVE
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.settings import Policy
 from probekeeper.topics.categories import NEVER_SUGGESTED
 from probekeeper.urls import host_of, site_of

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from probekeeper.reading.record import Reading
-from probekeeper.reading.terms import TermFinder
+from probekeeper.reading.words import TermFinder
 from probekeeper.urls import host_of
 
 SENSITIVE = frozenset({"PORN", "PROV", "MILX", "HATE"})

@@ -16,17 +16,17 @@ from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.balance import Pick, Purpose, choose_additions
 from probekeeper.harvest.candidates import Vetter
 from probekeeper.harvest.leads import choose_leads
-from probekeeper.harvest.links import outward_hits
 from probekeeper.harvest.queries import take_turns
 from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, Outcome
 from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.searches import queries_for
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
+from probekeeper.harvest.sources.links import outward_hits
 from probekeeper.harvest.sources.table import open_sources
 from probekeeper.harvest.survey import Plan, Survey
 from probekeeper.harvest.trimming import over_covered
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.topics import candidates

@@ -17,7 +17,7 @@ from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
 from probekeeper.harvest.kinship import Kinship
 from probekeeper.harvest.sensitive import SENSITIVE
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading

@@ -10,13 +10,12 @@ from sqlalchemy import Row, select
 from probekeeper.curation.members import Member, load_members
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
-from probekeeper.harvest.addresses import hosts_listed_by_path
 from probekeeper.harvest.balance import Needs, Waiting, assess_needs
-from probekeeper.harvest.leads import Gate
+from probekeeper.harvest.leads import Gate, hosts_listed_by_path
 from probekeeper.harvest.queries import main_languages
 from probekeeper.harvest.records import Outcome
 from probekeeper.harvest.sensitive import category_of_address
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy
 from probekeeper.store.schema.lists import lists, proposals

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from probekeeper.history.groups import Group, groups_of, page_marks
 from probekeeper.history.incidents import SEVERAL, Cluster, Loss, find_clusters
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import current_category, entries, is_listed, is_on_a_list
 from probekeeper.store.schema.observations import captures, urls

@@ -4,11 +4,30 @@ import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
+from itertools import pairwise
 
-from probekeeper.history.rates import change_rate
-from probekeeper.history.records import Observation, Status
+from probekeeper.history.status import Observation, Status
 from probekeeper.settings import Settings
 from probekeeper.verdicts.records import ALIVE, DEAD
+
+
+def poisson_rate(comparisons: int, changes: int, days: float) -> float | None:
+    """Changes a day, by Cho and García-Molina's estimator, which allows for changes missed between visits."""
+    if not comparisons or days <= 0:
+        return None
+    return math.log((comparisons + 0.5) / (comparisons - changes + 0.5)) * comparisons / days
+
+
+def change_rate(observations: Sequence[Observation]) -> float | None:
+    """Changes a day while the site was alive; None if no two such captures were compared."""
+    comparisons, changes, days = 0, 0, 0.0
+    for earlier, later in pairwise(observations):
+        if later.changed is not None and earlier.verdict in ALIVE and later.verdict in ALIVE:
+            comparisons += 1
+            changes += later.changed
+            days += (later.at - earlier.at).total_seconds() / 86400
+    return poisson_rate(comparisons, changes, days)
+
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
 

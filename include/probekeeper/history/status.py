@@ -1,13 +1,31 @@
-"""The three-strike rule: what a URL's verdicts add up to."""
+"""What a URL's verdicts add up to: the three-strike rule."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import StrEnum
 from itertools import takewhile
 
-from probekeeper.history.records import Observation, Status
-from probekeeper.settings.cycle import CycleSettings
-from probekeeper.verdicts.records import ALIVE, DEAD
+from probekeeper.settings.groups import CycleSettings
+from probekeeper.verdicts.records import ALIVE, DEAD, Verdict
+
+
+class Status(StrEnum):
+    UNCHECKED = "unchecked"
+    ALIVE = "alive"
+    FAILING = "failing"
+    UNREACHABLE = "unreachable"
+    DEAD = "dead"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    at: datetime
+    verdict: Verdict
+    own_fetch: bool = True
+    capture_id: int | None = None
+    # Whether the page differed from the capture before; None where that is not known.
+    changed: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from probekeeper.capture.snapshot import LIVE
-from probekeeper.history.records import Observation
+from probekeeper.history.status import Observation
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import captures, cycles
 from probekeeper.verdicts.records import Verdict

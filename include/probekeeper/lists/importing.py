@@ -13,7 +13,7 @@ from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
 from probekeeper.lists.row_checks import note_import
 from probekeeper.lists.sources import list_files, read_list
 from probekeeper.progress import progress
-from probekeeper.settings.files import files_in_settings
+from probekeeper.settings.model import files_in_settings
 from probekeeper.store.database import batches, hold_until_commit, upsert
 from probekeeper.store.schema.lists import entries, lists
 from probekeeper.store.schema.observations import urls

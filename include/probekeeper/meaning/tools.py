@@ -7,8 +7,7 @@ from pathlib import Path
 
 from probekeeper.errors import ServiceError, SettingsError
 from probekeeper.meaning.embedding import Embedder, TokenVectors, WholeEncoder, find_model
-from probekeeper.meaning.google import GoogleTranslator
-from probekeeper.meaning.spending import Allowance
+from probekeeper.meaning.google import Allowance, GoogleTranslator
 from probekeeper.meaning.translators import NearestEnglish, Translator
 from probekeeper.settings import Settings
 from probekeeper.workspace import Workspace

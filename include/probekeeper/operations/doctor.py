@@ -13,7 +13,7 @@ from probekeeper.capture.live.resolver import LookUp, Resolver
 from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import Cause, Snapshot
 from probekeeper.capture.targets import parse_target
-from probekeeper.curation.settings_check import check_settings
+from probekeeper.curation.safety import check_settings
 from probekeeper.errors import ConflictError, ProbekeeperError
 from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.private_store import require_sound_state

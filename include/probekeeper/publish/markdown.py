@@ -1,8 +1,23 @@
-"""Keeps text from lists and pages from turning into markup."""
+"""Text for people about a change: safe Markdown, and links to a URL's past and its blocking."""
 
 import re
+from datetime import datetime
+from urllib.parse import quote, urlencode
 
+from probekeeper.lists.records import country_of
 from probekeeper.logs import printable
+from probekeeper.urls import host_of
+
+
+def wayback_link(url: str, moment: datetime | None = None) -> str:
+    when = f"{moment:%Y%m%d%H%M%S}" if moment else "*"
+    return f"https://web.archive.org/web/{when}/{quote(url, safe=':/?&=%')}"
+
+
+def explorer_link(url: str, list_name: str = "") -> str:
+    query = {"test_name": "web_connectivity", "domain": host_of(url), "probe_cc": country_of(list_name)}
+    return f"https://explorer.ooni.org/search?{urlencode({name: value for name, value in query.items() if value})}"
+
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~#$]")
 # What a renderer would make into a link or a mention even without markup.

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from probekeeper.publish.links import explorer_link, wayback_link
-from probekeeper.publish.markdown import as_code, as_text
+from probekeeper.publish.markdown import as_code, as_text, explorer_link, wayback_link
 from probekeeper.publish.upstream import Edit, Part
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
-from probekeeper.reading.characters import printable
+from probekeeper.reading.words import printable
 
 MAX_DEPTH = 256
 MAX_ELEMENTS_READ = 5000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pycld2
 
-from probekeeper.reading.characters import printable
+from probekeeper.reading.words import printable
 
 UNDETERMINED = "und"
 # CLD2 keeps some withdrawn codes, and tells the two Chinese scripts apart.

@@ -1,13 +1,23 @@
-"""Splits text into comparable words. ICU's dictionaries cut the scripts that have no spaces."""
+"""Splits text into comparable words, and counts terms in it. ICU's dictionaries cut scripts that have no spaces."""
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import partial
 from itertools import chain, filterfalse, repeat
 
+import ahocorasick
 from icu4py.breakers import WordBreaker
 from icu4py.locale import Locale
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """The text without control characters (white space stays), lone surrogates and non-characters."""
+    return _UNPRINTABLE.sub("", text)
+
 
 MAX_WORD_CHARACTERS = 64
 _LOCALE = Locale("en")
@@ -85,3 +95,35 @@ def _pieces(text: str) -> list[str]:
 
 def _is_word(segment: str) -> bool:
     return len(segment) <= MAX_WORD_CHARACTERS and (segment.isalpha() or _LETTER.search(segment) is not None)
+
+
+# From here on in Unicode, words take prefixes and endings freely, or have no spaces between them.
+_FIRST_UNBOUNDED_LETTER = "\u0590"
+
+
+class TermFinder:
+    def __init__(self, lists: Mapping[str, str]) -> None:
+        """Each list's terms are separated by commas. One that ends in * may have any ending."""
+        names_of = defaultdict(list)
+        for name, terms in lists.items():
+            for written in filter(None, map(str.strip, fold(terms).split(","))):
+                names_of[written.removesuffix("*")].append((name, _continues(written[-1])))
+        self._automaton = ahocorasick.Automaton()
+        for term, names in names_of.items():
+            self._automaton.add_word(term, (term, _continues(term[0]), names))
+        self._automaton.make_automaton()
+
+    def count(self, text: str) -> defaultdict[str, Counter[str]]:
+        """The terms found, by the name of their list."""
+        text = f" {fold(text)} "
+        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for end, (term, starts_word, names) in self._automaton.iter(text):
+            if not (starts_word and _continues(text[end - len(term)])):
+                for name, ends_word in names:
+                    if not (ends_word and _continues(text[end + 1])):
+                        found[name][term] += 1
+        return found
+
+
+def _continues(character: str) -> bool:
+    return character < _FIRST_UNBOUNDED_LETTER and character.isalpha()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.reports.facts import Listing, Page
 from probekeeper.urls import host_of, site_of
 

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from probekeeper.capture.archives.commoncrawl import sample_urls
@@ -13,10 +13,42 @@ from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
 from probekeeper.reports.associations import MIN_PAGES
 from probekeeper.reports.reference import save_reference
-from probekeeper.reports.walk import random_walk
+from probekeeper.urls import host_of, is_private_host, site_of
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.visits.checking import check_urls
 from probekeeper.workspace import Workspace
+
+# Pages fetched on the way, for each URL wanted.
+PAGES_FOR_EACH_URL = 2
+
+_CHANCE = 0.2
+_WAVE = 50
+_MAX_LINKS_A_PAGE = 200
+
+
+def random_walk(
+    seeds: Sequence[str], size: int, links_on: Callable[[Sequence[str]], Iterable[Sequence[str]]], dice: random.Random
+) -> list[str]:
+    """Up to `size` URLs, each of a different site. `links_on` fetches pages and gives the links of each."""
+    queue = list(dict.fromkeys(seeds))
+    met = {site_of(host_of(seed)) for seed in queue}
+    sample: list[str] = []
+    budget = len(queue) + PAGES_FOR_EACH_URL * size
+    while queue and budget and len(sample) < size:
+        # In random order, so that the neighbours of the first page do not fill the sample.
+        dice.shuffle(queue)
+        count = min(_WAVE, budget)
+        wave, queue, budget = queue[:count], queue[count:], budget - min(count, len(queue))
+        for links in sorted(map(tuple, links_on(wave))):
+            for link in dice.sample(links, min(len(links), _MAX_LINKS_A_PAGE)):
+                host = host_of(link)
+                if not is_private_host(host) and site_of(host) not in met:
+                    met.add(site_of(host))
+                    queue.append(link)
+                    if dice.random() < _CHANCE:
+                        sample.append(link)
+    return sample[:size]
+
 
 MAX_SIZE = 20_000
 

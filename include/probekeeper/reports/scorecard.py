@@ -1,6 +1,7 @@
 """Assembles the scorecard: one plain object, from which every format is drawn."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from probekeeper.harvest.copies import group_copies
@@ -10,7 +11,31 @@ from probekeeper.reports.advice import first_tasks, tasks_for
 from probekeeper.reports.facts import Facts, Listing
 from probekeeper.reports.leanings import WebSample, leanings
 from probekeeper.reports.longevity import first_listings, hazards, longevity, longevity_by
-from probekeeper.reports.overlap import overlaps
+
+
+def overlaps(lists: Mapping[str, Sequence[Listing]]) -> list[dict[str, Any]]:
+    """Every pair that shares a host, most alike first. Spellings of one URL, and www, count as the same."""
+    urls = {name: {row.page.spelling for row in rows} for name, rows in lists.items()}
+    hosts = {name: {row.page.host.removeprefix("www.") for row in rows} for name, rows in lists.items()}
+    pairs = []
+    for first, second in combinations(sorted(lists), 2):
+        if shared_hosts := len(hosts[first] & hosts[second]):
+            shared_urls = len(urls[first] & urls[second])
+            pairs.append(
+                {
+                    "lists": [first, second],
+                    "shared_urls": shared_urls,
+                    "url_jaccard": _jaccard(shared_urls, urls[first], urls[second]),
+                    "shared_hosts": shared_hosts,
+                    "host_jaccard": _jaccard(shared_hosts, hosts[first], hosts[second]),
+                }
+            )
+    return sorted(pairs, key=lambda pair: (pair["url_jaccard"], pair["host_jaccard"]), reverse=True)
+
+
+def _jaccard(shared: int, first: set[str], second: set[str]) -> float:
+    return round(shared / (len(first) + len(second) - shared), 4)
+
 
 VERSION = 1
 

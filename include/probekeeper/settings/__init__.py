@@ -1,4 +1,4 @@
-"""Settings, one module per group."""
+"""Settings: what they are, and how they are read."""
 
 from probekeeper.settings.loading import load_settings
 from probekeeper.settings.model import Policy, Settings

@@ -4,18 +4,20 @@ from pathlib import Path
 
 from pydantic import Field
 
-from probekeeper.settings.additions import AdditionPolicy
-from probekeeper.settings.capture import CaptureSettings
-from probekeeper.settings.cycle import CycleSettings
-from probekeeper.settings.operations import OperationSettings
-from probekeeper.settings.policy import RetirementPolicy
-from probekeeper.settings.publish import PublishSettings
-from probekeeper.settings.review import ReviewSettings
-from probekeeper.settings.schedule import ScheduleSettings
-from probekeeper.settings.services import ServiceSettings
-from probekeeper.settings.stores import StoreSettings
-from probekeeper.settings.topics import TopicSettings
-from probekeeper.settings.verdicts import VerdictSettings
+from probekeeper.settings.groups import (
+    AdditionPolicy,
+    CaptureSettings,
+    CycleSettings,
+    OperationSettings,
+    PublishSettings,
+    RetirementPolicy,
+    ReviewSettings,
+    ScheduleSettings,
+    ServiceSettings,
+    StoreSettings,
+    TopicSettings,
+    VerdictSettings,
+)
 
 
 class Policy(RetirementPolicy, AdditionPolicy):
@@ -48,3 +50,14 @@ class Settings(
     def path(self, value: str) -> Path:
         """A path from a setting. A relative one starts at the home."""
         return self.home / Path(value).expanduser()
+
+
+def files_in_settings(settings: Settings) -> dict[Path, str]:
+    """Each file that a setting names, with that setting's name."""
+    named = [("deny_file", policy.deny_file) for policy in (settings, *settings.lists.values())]
+    named += [("suggestions_file", settings.suggestions_file), ("blocking_evidence", evidence_file(settings))]
+    return {settings.path(value).resolve(): setting for setting, value in named if value}
+
+
+def evidence_file(settings: Settings) -> str | None:
+    return None if settings.blocking_evidence.lower() in ("ooni", "off") else settings.blocking_evidence

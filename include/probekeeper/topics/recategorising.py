@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from probekeeper.categories import UNCATEGORISED
 from probekeeper.curation.members import Member
 from probekeeper.curation.proposals import Action, Draft
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 
 LEAST_CONFIDENCE = 0.9
 MAX_PER_LIST = 10

@@ -13,7 +13,7 @@ from probekeeper.curation.queue import raise_proposals, withdraw_others
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
 from probekeeper.meaning.embedding import Embedder
-from probekeeper.meaning.spending import CHARACTERS_PER_DOLLAR
+from probekeeper.meaning.google import CHARACTERS_PER_DOLLAR
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError

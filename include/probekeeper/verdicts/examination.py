@@ -8,7 +8,7 @@ from probekeeper.reading.page import read_page, read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
 from probekeeper.verdicts.addresses import find_keeper, judge_sinkhole
-from probekeeper.verdicts.failures import judge_failure
+from probekeeper.verdicts.failures import judge_failure, judge_status
 from probekeeper.verdicts.kinds import Finding, Kind
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.paths import is_doh_endpoint, is_front_page, names_a_file
@@ -16,7 +16,6 @@ from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.redirects import judge_ad_chain, judge_destination, judge_lost_path, leaves_site
 from probekeeper.verdicts.siblings import compare_with_sibling, needs_sibling, unconfirmed
 from probekeeper.verdicts.signatures import Signatures
-from probekeeper.verdicts.statuses import judge_status
 
 _THIN = frozenset({Kind.CONTENT, Kind.EMPTY, Kind.SCRIPT_ONLY, Kind.FORWARDING, Kind.DOUBTFUL})
 _SHORT_NOTICE = 300

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from probekeeper.categories import UNCATEGORISED
 from probekeeper.reading.record import Reading
-from probekeeper.reading.terms import TermFinder
+from probekeeper.reading.words import TermFinder
 from probekeeper.urls import host_of, site_of
 
 _TERMS_FILE = Path(__file__).with_name("spam_terms.toml")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from probekeeper.capture import warc
-from probekeeper.history.retention import Stored, worth_keeping
 from probekeeper.history.status import standing
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
@@ -22,10 +21,33 @@ from probekeeper.store.schema.lists import proposals
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
 from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
 from probekeeper.store.url_rows import require_url
+from probekeeper.verdicts.records import ALIVE, DEAD
 from probekeeper.visits.last_seen import load_subjects
 from probekeeper.visits.recording import new_warc_key
 from probekeeper.visits.stored import LOCATION, SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
+
+
+class Stored(NamedTuple):
+    captured_at: datetime
+    verdict: str
+    # For a revisit, the capture that holds its body.
+    body_captured_at: datetime | None = None
+
+
+def worth_keeping(timeline: Sequence[Stored], needed: Collection[datetime], cutoff: datetime) -> set[datetime]:
+    """`timeline` is oldest first. `needed` names the baseline's captures and the strikes."""
+    kept = {capture.captured_at for capture in timeline if capture.captured_at >= cutoff} | set(needed)
+    kept.update(capture.captured_at for capture in timeline[-1:])
+    # Both sides of every change of verdict: the last good page, and the first that was not.
+    evidence = [capture for capture in timeline if capture.verdict in ALIVE or capture.verdict in DEAD]
+    for index, capture in enumerate(evidence):
+        inner = 0 < index < len(evidence) - 1
+        if not (inner and evidence[index - 1].verdict == capture.verdict == evidence[index + 1].verdict):
+            kept.add(capture.captured_at)
+    bodies = {capture.body_captured_at for capture in timeline if capture.captured_at in kept}
+    return kept | {moment for moment in bodies if moment}
+
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select, update
 
-from probekeeper.history.records import Observation
 from probekeeper.history.risks import load_risks
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import standing
+from probekeeper.history.status import Observation, standing
 from probekeeper.history.timelines import load_timelines
 from probekeeper.settings import Settings
 from probekeeper.store.database import batches, hold_until_commit

@@ -6,7 +6,7 @@ from typing import Any
 
 import pycountry
 
-from probekeeper.publish.links import explorer_link, wayback_link
+from probekeeper.publish.markdown import explorer_link, wayback_link
 
 
 def _country(list_name: str) -> str:

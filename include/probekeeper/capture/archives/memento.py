@@ -8,8 +8,14 @@ from functools import cached_property, partial
 from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
 from probekeeper.capture.archives.base import Capture, IndexPart, NoEvidenceError, Pace
-from probekeeper.capture.archives.link_format import Link, parse_links
-from probekeeper.capture.archives.replay import NotHeldError, is_exclusion, load_memento, parse_address
+from probekeeper.capture.archives.replay import (
+    Link,
+    NotHeldError,
+    is_exclusion,
+    load_memento,
+    parse_address,
+    parse_links,
+)
 from probekeeper.capture.archives.wayback import index_service, replay_service
 from probekeeper.capture.bodies import MAX_PAGE_BYTES
 from probekeeper.capture.snapshot import Response

@@ -1,19 +1,35 @@
 """Loads a memento (RFC 7089): the part that the Wayback Machine and other Memento archives share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from probekeeper.capture.archives.base import Capture, NoEvidenceError
-from probekeeper.capture.archives.link_format import parse_links
 from probekeeper.capture.bodies import is_media, read_body
 from probekeeper.capture.snapshot import Response
 from probekeeper.http_dates import http_date
+from probekeeper.patterns import compile_possessive
 from probekeeper.services.client import ServiceClient, location_of
 from probekeeper.services.exchange import Reply
 from probekeeper.urls import host_of
+
+_LINK = compile_possessive(r'<([^<>\s]*+)>((?:\s*+;\s*+[\w*-]++\s*+=\s*+(?:"[^"<]*+"|[^\s";,<]*+))*+)')
+_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s";,]*+))')
+
+
+class Link(NamedTuple):
+    url: str
+    relations: frozenset[str]
+    parameters: dict[str, str]
+
+
+def parse_links(text: str) -> Iterator[Link]:
+    for match in _LINK.finditer(text):
+        parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(match[2])}
+        yield Link(match[1], frozenset(parameters.get("rel", "").lower().split()), parameters)
+
 
 _MAX_ARCHIVE_REDIRECTS = 5
 _REPLAY_ADDRESS = re.compile(r"(https?://.+?/)(\d{14})(?:[a-z]{2}_)?/(https?):/+(.+)", re.IGNORECASE)

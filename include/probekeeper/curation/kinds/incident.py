@@ -5,7 +5,7 @@ from probekeeper.curation.edits import Edits
 from probekeeper.curation.incidents import load_incidents
 from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
 from probekeeper.curation.proposals import Action, Draft
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 
 
 class Incident(Kind):

@@ -8,7 +8,7 @@ from probekeeper.curation.kinds.base import Kind, Proposal
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import reason_to_restore
 from probekeeper.errors import ConflictError
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import storable
 

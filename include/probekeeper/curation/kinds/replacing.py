@@ -6,7 +6,7 @@ from probekeeper.curation.kinds.base import Kind, Proposal
 from probekeeper.curation.kinds.joining import join
 from probekeeper.curation.proposals import Draft
 from probekeeper.curation.upkeep import danger_of
-from probekeeper.history.records import Status
+from probekeeper.history.status import Status
 
 
 class Move(Kind):

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Set
 from itertools import islice
 from math import hypot, sqrt
 
-from probekeeper.verdicts.identity.marks import mark
+from probekeeper.verdicts.identity.marks import Rarity, mark
 from probekeeper.verdicts.identity.profile import Profile
-from probekeeper.verdicts.identity.rarity import Rarity
 from probekeeper.verdicts.identity.traits import Facet, Traits
 
 _TOP_TERMS = 20

@@ -8,8 +8,7 @@ from functools import cache
 from math import exp, sqrt
 from pathlib import Path
 
-from probekeeper.verdicts.identity.marks import pack, unpack
-from probekeeper.verdicts.identity.rarity import Rarity
+from probekeeper.verdicts.identity.marks import Rarity, pack, unpack
 
 MODEL_FILE = Path(__file__).with_name("model.json")
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from probekeeper.verdicts.identity.marks import pack, unpack
-from probekeeper.verdicts.identity.rarity import Rarity
+from probekeeper.verdicts.identity.marks import Rarity, pack, unpack
 from probekeeper.verdicts.identity.traits import Facet, Traits
 
 KEPT_WORDS = 100

@@ -4,12 +4,11 @@ import re
 from difflib import SequenceMatcher
 from urllib.parse import urlsplit, urlunsplit
 
+from probekeeper.platforms import SOCIAL_SITES, account_of
 from probekeeper.reading.record import Reading
 from probekeeper.urls import TENANT_SITES, host_of, is_home_page, site_of
-from probekeeper.verdicts.identity.marks import mark
+from probekeeper.verdicts.identity.marks import Rarity, mark
 from probekeeper.verdicts.identity.names import label_of, mentions, stated_names, without_domain
-from probekeeper.verdicts.identity.platforms import SOCIAL_SITES, account_of
-from probekeeper.verdicts.identity.rarity import Rarity
 
 # Services whose every address leads elsewhere.
 _FORWARDERS = frozenset(

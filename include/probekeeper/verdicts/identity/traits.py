@@ -10,12 +10,12 @@ from itertools import islice
 import numpy as np
 
 from probekeeper.patterns import compile_possessive
+from probekeeper.platforms import SOCIAL_SITES, account_of
 from probekeeper.reading.record import Reading
 from probekeeper.reading.words import count_words
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.identity.marks import marks_of, marks_of_hashes
 from probekeeper.verdicts.identity.names import label_of, mentions, own_domain, stated_names, without_domain
-from probekeeper.verdicts.identity.platforms import SOCIAL_SITES, account_of
 
 # A site's furniture is at the top and the foot of its pages; between them lies the news of the day.
 _LINKS_AT_EACH_END = 50
