@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import NormalDist, fmean
 
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import Observation, Status, standing
+from probekeeper.history.status import Observation, Status, derive_status
 from probekeeper.settings import Settings
 from probekeeper.verdicts.records import Verdict
 from tests.support.offline import go_offline
@@ -78,7 +78,7 @@ def run_schedule(site, settings, dice):
         at = day + dice.uniform(0, 70) / 1440
         seen.append(site.visit(at, at - last, dice, dice.getrandbits(30)))
         last, fetches = at, fetches + (WARM_UP <= day < END)
-        status = standing(seen[-40:], settings).status
+        status = derive_status(seen[-40:], settings).status
         if at >= site.death and seen[-1].verdict is Verdict.GONE:
             noticed = noticed or at - site.death
             confirmed = confirmed or (at - site.death if status is Status.DEAD else None)
@@ -93,7 +93,7 @@ def run_fixed(site, interval, settings, dice):
         seen.append(site.visit(day, interval, dice, 0))
         if seen[-1].verdict is Verdict.GONE:
             noticed = noticed or day - site.death
-            if standing(seen, settings).status is Status.DEAD:
+            if derive_status(seen, settings).status is Status.DEAD:
                 return noticed, day - site.death
     raise AssertionError
 

@@ -6,7 +6,7 @@ import pytest
 
 from probekeeper.capture.redirects import MAX_REDIRECTS
 from probekeeper.capture.revisits import original_of, repeats, with_body
-from probekeeper.capture.snapshot import Probe
+from probekeeper.capture.snapshot import FollowUp
 from tests.support.capturing import NOW, PAGE, fault, fetch, fetch_all, held_port, with_fetcher
 from tests.support.web import Reply, redirect
 
@@ -52,7 +52,7 @@ def test_an_address_with_a_port_needs_no_dns_and_has_no_twin(site, dns, direct):
 
     async def work(fetcher):
         snapshot = await fetcher.fetch(site.local("http://127.0.0.1/"))
-        return snapshot, await fetcher.probe(Probe.OTHER_SCHEME, snapshot)
+        return snapshot, await fetcher.follow_up(FollowUp.OTHER_SCHEME, snapshot)
 
     snapshot, twin = with_fetcher(work, **direct)
     assert (snapshot.final.status, snapshot.final.address, snapshot.dns, twin) == (200, "127.0.0.1", (), None)
@@ -149,32 +149,32 @@ def test_a_new_owners_older_page_does_not_pass_for_unchanged(web):
     assert (snapshot.not_modified, snapshot.final.body, repeats(snapshot, original)) == (False, b"It works!", False)
 
 
-def probe(kind, url):
+def follow_up(kind, url):
     async def work(fetcher):
-        return await fetcher.probe(kind, await fetcher.fetch(url))
+        return await fetcher.follow_up(kind, await fetcher.fetch(url))
 
     return with_fetcher(work, host_delay=2)
 
 
 def test_the_sibling_lies_beside_a_deep_link(web):
-    sibling = probe(Probe.SIBLING, "http://a.example/news/story.php?id=1")
+    sibling = follow_up(FollowUp.SIBLING, "http://a.example/news/story.php?id=1")
     assert sibling.url.startswith("http://a.example/news/")
     assert sibling.url.endswith(".php")
     assert "story" not in sibling.url
     assert web.urls[1] == sibling.url
-    assert probe(Probe.SIBLING, "http://a.example/index.html") is None
+    assert follow_up(FollowUp.SIBLING, "http://a.example/index.html") is None
 
 
 def test_the_repair_drops_a_stray_slash(web):
     web.serve("http://a.example/watch?v=abc", PAGE)
-    assert probe(Probe.REPAIR, "http://a.example/watch?v=abc/").final.status == 200
-    assert probe(Probe.REPAIR, "http://a.example/") is None
+    assert follow_up(FollowUp.REPAIR, "http://a.example/watch?v=abc/").final.status == 200
+    assert follow_up(FollowUp.REPAIR, "http://a.example/") is None
 
 
 def test_the_other_scheme_shows_a_move_when_https_is_gone(web):
     web.refused_tunnels["a.example"] = 502
     web.serve("http://a.example/", redirect("https://new.example/"))
-    assert probe(Probe.OTHER_SCHEME, "https://a.example/").final.url == "https://new.example/"
+    assert follow_up(FollowUp.OTHER_SCHEME, "https://a.example/").final.url == "https://new.example/"
 
 
 def test_a_closed_port_is_refused(direct):

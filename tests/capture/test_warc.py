@@ -12,7 +12,7 @@ from warcio.archiveiterator import ArchiveIterator
 from probekeeper.capture import warc
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.capture.revisits import original_of, repeats, with_body
-from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, Probe, Response, Snapshot, Stage, TlsFacts
+from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, FollowUp, Response, Snapshot, Stage, TlsFacts
 from probekeeper.errors import StoreError
 from tests.support.capturing import NOW, fault
 
@@ -21,8 +21,10 @@ HEADERS = (("Content-Encoding", "gzip"), ("Transfer-Encoding", "chunked"), ("ETa
 HOP = Response(URL, 301, (("Location", HOME),))
 FINAL = Response(HOME, 200, HEADERS, b"<p>Hello\r\n\r\nagain", "", "127.0.0.1", TlsFacts("TLSv1.3", names=("a",)))
 RENDER = Snapshot(URL, NOW, hops=(Response(HOME, 200, body=b"<p>DOM"),))
-FIRST = Snapshot(URL, NOW, hops=(HOP, FINAL), dns=(DnsAnswer("a.example", ("::1",)),), probes={Probe.RENDER: RENDER})
-SAME = replace(FIRST, captured_at=NOW + timedelta(1), probes={})
+FIRST = Snapshot(
+    URL, NOW, hops=(HOP, FINAL), dns=(DnsAnswer("a.example", ("::1",)),), follow_ups={FollowUp.RENDER: RENDER}
+)
+SAME = replace(FIRST, captured_at=NOW + timedelta(1), follow_ups={})
 BARE_304 = Snapshot(URL, NOW + timedelta(2), hops=(HOP, Response(HOME, 304)), not_modified=True)
 FAILED = Snapshot(URL, NOW + timedelta(3), failure=Failure(Stage.DNS, Cause.NO_SUCH_NAME, URL))
 ORIGINAL = original_of(FIRST)
@@ -112,10 +114,10 @@ VISITS = st.builds(
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, phases=[Phase.generate])
-@given(VISITS, st.dictionaries(st.sampled_from(Probe), VISITS, max_size=2))
-def test_any_snapshot_comes_back_exactly(visit, probes):
-    snapshot = replace(visit, probes=probes)
+@given(VISITS, st.dictionaries(st.sampled_from(FollowUp), VISITS, max_size=2))
+def test_any_snapshot_comes_back_exactly(visit, follow_ups):
+    snapshot = replace(visit, follow_ups=follow_ups)
     data = warc.encode(snapshot, None)
     assert warc.decode(data, None) == snapshot
-    records = 1 + sum(len(each.hops) for each in (snapshot, *probes.values()))
+    records = 1 + sum(len(each.hops) for each in (snapshot, *follow_ups.values()))
     assert sum(1 for _ in ArchiveIterator(io.BytesIO(data), check_digests="raise")) == records

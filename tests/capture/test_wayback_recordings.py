@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from probekeeper.capture.archives.base import Capture, NoEvidenceError, TooLateError, is_telling, play
+from probekeeper.capture.archives.base import ArchivedCapture, NoEvidenceError, TooLateError, play, shows_something
 from probekeeper.capture.archives.replay import parse_timestamp
 from probekeeper.capture.archives.wayback import Wayback
 from probekeeper.urls import spelling_key
@@ -54,7 +54,7 @@ def recorded(enter, configured, corpus):
 
 
 def replay(archive, url, timestamp, until=TODAY):
-    return play(archive, url, Capture(parse_timestamp(timestamp), url), until)
+    return play(archive, url, ArchivedCapture(parse_timestamp(timestamp), url), until)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,9 @@ def test_the_index_is_read_to_its_end(recorded, name, url, pages):
     expected = {
         row[1]
         for row in rows
-        if len(row) == 7 and spelling_key(row[2]) == spelling_key(url) and (row[4] == "-" or is_telling(int(row[4])))
+        if len(row) == 7
+        and spelling_key(row[2]) == spelling_key(url)
+        and (row[4] == "-" or shows_something(int(row[4])))
     }
     assert {f"{capture.at:%Y%m%d%H%M%S}" for capture in part.captures} == expected
     assert expected or "filter" in name

@@ -6,7 +6,7 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import logged_decisions, timeline, url_ids
 from probekeeper.errors import InputError
 from probekeeper.publish.steps import publish
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, SEIZED, dying, numbered, site_page
 from tests.support.web import Reply, redirect
 
@@ -17,7 +17,7 @@ URL = "http://subject.example/"
 def decide(scene, method, *arguments):
     with scene.ws.db.write() as connection:
         decision = getattr(Decider(connection, scene.ws.settings, scene.ws.now(), "curator"), method)(*arguments)
-    settle(scene.ws)
+    update_statuses(scene.ws)
     publish(scene.ws)
     return decision
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select, update
 
-from probekeeper.capture.snapshot import Probe, Response, Snapshot
+from probekeeper.capture.snapshot import FollowUp, Response, Snapshot
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import timeline, url_ids
 from probekeeper.errors import UnsoundStateError, VantageError
@@ -19,7 +19,7 @@ from probekeeper.store.schema.observations import memories
 from probekeeper.visits import rejudging
 from probekeeper.visits.pruning import purge
 from probekeeper.visits.recording import Recorder
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from probekeeper.visits.stored import load_snapshot
 from tests.support.scenes import CASINO, START, dying, numbered, site_page
 from tests.support.web import Reply, redirect
@@ -119,7 +119,7 @@ def test_an_overlapping_rejudge_does_not_undo_an_accept(any_scene, monkeypatch):
         found = replay(*arguments)
         with ws.db.write() as connection:
             Decider(connection, ws.settings, ws.now(), "ana").accept(URL)
-        settle(ws)
+        update_statuses(ws)
         return found
 
     monkeypatch.setattr(rejudging, "_replay", accept_meanwhile)
@@ -147,7 +147,7 @@ def test_a_purge_reaches_probes_and_a_shard_under_way(any_scene, when):
     any_scene.list("xa", URLS)
     import_lists(ws, list(any_scene.sources.values()))
     forbidden, recorder, put = visit(URL, FORBIDDEN), Recorder(ws), ws.snapshots.put
-    probed = replace(visit(URLS[1], site_page(URLS[1])), probes={Probe.SIBLING: forbidden})
+    probed = replace(visit(URLS[1], site_page(URLS[1])), follow_ups={FollowUp.SIBLING: forbidden})
     for snapshot in (forbidden, probed, visit(URLS[2], site_page(URLS[2]))):
         recorder.add_archived(url_ids(ws, [snapshot.url])[0], [snapshot])
 

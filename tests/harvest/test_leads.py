@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from probekeeper.harvest.candidates import freshness
 from probekeeper.harvest.leads import Gate, choose_leads, hosts_listed_by_path, listable_form
 from probekeeper.harvest.queries import Theme, main_languages, plan_queries
-from probekeeper.harvest.records import Outcome
+from probekeeper.harvest.records import LeadOutcome
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.links import outward_hits
@@ -64,7 +64,7 @@ def test_searches_share_the_fetches_and_suggestions_go_first():
     assert [lead.url[7:9] for lead in leads] == ["s0", "a0", "b0", "l0", "a1"]
     earlier = {"http://a0.example/": "off topic", "http://a1.example/": "unsafe"}
     leads, refused = choose_leads({Query("a"): hits("a")[:3]}, [], OPEN, earlier, 5)
-    assert ([lead.url[7:9] for lead in leads], refused) == (["a2", "a0"], {Outcome.UNSAFE: 1})
+    assert ([lead.url[7:9] for lead in leads], refused) == (["a2", "a0"], {LeadOutcome.UNSAFE: 1})
 
 
 def test_links_that_more_sites_share_come_first_and_buttons_are_skipped():

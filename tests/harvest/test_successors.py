@@ -11,7 +11,7 @@ from probekeeper.harvest.successors import find_successors
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.url_rows import find_urls
 from probekeeper.visits.recording import Recorder
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from tests.support import newspapers
 from tests.support.newspapers import ABOUT, LATER_STORIES, STORIES, page
 from tests.support.search_servers import Document, Searxng
@@ -43,7 +43,7 @@ class World:
             days = (ws.now() - timedelta(days=10 * (len(visits) - number)) for number in range(len(visits)))
             recorder.add_archived(ids[url], [Snapshot(url, next(days), hops=hops) for hops in visits])
         recorder.flush()
-        settle(ws)
+        update_statuses(ws)
         return ws
 
 

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.history.lifetimes import Evidence, Shape, Spell, shape_of, spell_of
+from probekeeper.history.lifetimes import LifeSigns, Shape, Spell, shape_of, spell_of
 
 
 def evidence(marks, first=100):
     """A capture every 10 days: + is alive and x is dead."""
-    return Evidence([first + 10.0 * n for n in range(len(marks))], [mark == "x" for mark in marks])
+    return LifeSigns([first + 10.0 * n for n in range(len(marks))], [mark == "x" for mark in marks])
 
 
 @pytest.mark.parametrize(

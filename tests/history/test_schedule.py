@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import Observation, Status, standing
+from probekeeper.history.status import Observation, Status, derive_status
 from probekeeper.settings import Settings
 from probekeeper.verdicts.records import Verdict
 from tests.support.histories import START, day
@@ -17,7 +17,7 @@ DEFAULTS = Settings.model_construct(home=Path())
 
 
 def wait(seen, rules=DEFAULTS, risk=None):
-    return (next_visit(seen, standing(seen, rules).status, rules, risk) - seen[-1].at) / timedelta(days=1)
+    return (next_visit(seen, derive_status(seen, rules).status, rules, risk) - seen[-1].at) / timedelta(days=1)
 
 
 def weekly(*verdicts, changed=None):
@@ -31,7 +31,7 @@ def daily_cycles(verdict, days, drift_minutes=0, rules=DEFAULTS, url=0):
         begins = day(number) + timedelta(minutes=drift_minutes * number)
         if due <= begins:
             seen.append(Observation(begins + timedelta(minutes=40), verdict, capture_id=url * 1000 + number))
-            visits[number] = standing(seen, rules).status
+            visits[number] = derive_status(seen, rules).status
             due = next_visit(seen, visits[number], rules)
     return visits
 

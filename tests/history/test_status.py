@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.history.status import Observation, Status, is_current, standing
+from probekeeper.history.status import Observation, Status, derive_status, is_current
 from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.settings.groups import CycleSettings
 from probekeeper.verdicts.records import ALIVE, DEAD, Verdict
@@ -44,7 +44,7 @@ def timeline(text):
     ],
 )
 def test_status(history, status):
-    assert standing(timeline(history), RULE).status == status
+    assert derive_status(timeline(history), RULE).status == status
 
 
 def test_old_or_borrowed_evidence_retires_nothing():
@@ -61,18 +61,18 @@ observations = st.lists(st.builds(Observation, st.integers(0, 120).map(day), st.
 @settings(derandomize=True, deadline=None)
 @given(observations.flatmap(lambda seen: st.tuples(st.just(seen), st.permutations(seen))))
 def test_any_order_of_arrival_gives_the_same_standing(orders):
-    assert standing(orders[0], RULE) == standing(orders[1], RULE)
+    assert derive_status(orders[0], RULE) == derive_status(orders[1], RULE)
 
 
 @settings(derandomize=True, deadline=None)
 @given(observations)
 def test_dead_needs_three_spaced_dead_verdicts_after_the_last_alive_one(seen):
-    if standing(seen, RULE).status is Status.DEAD:
+    if derive_status(seen, RULE).status is Status.DEAD:
         last_alive = max((item.at for item in seen if item.verdict in ALIVE), default=day(-1))
         dead = {item.at for item in seen if item.verdict in DEAD and item.at > last_alive}
         assert len(dead) >= 3
         assert max(dead) - min(dead) >= timedelta(days=14)
-    assert standing([item for item in seen if item.verdict not in DEAD], RULE).status not in ("dead", "failing")
+    assert derive_status([item for item in seen if item.verdict not in DEAD], RULE).status not in ("dead", "failing")
 
 
 SAME = frozenset({"title same"})

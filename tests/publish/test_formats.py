@@ -5,13 +5,13 @@ from probekeeper.lists.parsing import parse_list
 from probekeeper.lists.records import Row
 from probekeeper.lists.sources import read_lists
 from probekeeper.publish.formats import GlobalRows, list_files
-from probekeeper.publish.records import Listed, ListState
+from probekeeper.publish.records import ListState, PublishedRow
 from probekeeper.publish.short_lists import most_varied
 from tests.support.lists import site, write_list
 
 
 def item(url, code="NEWS", **known):
-    return Listed(Row(url, code, CATEGORIES[code], "2020-01-15", "", ""), **known)
+    return PublishedRow(Row(url, code, CATEGORIES[code], "2020-01-15", "", ""), **known)
 
 
 def files_of(name, *urls, shared=None):

@@ -12,8 +12,8 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
-from probekeeper.publish.publisher import Draft, Publisher
-from probekeeper.publish.records import EarlierDateError, HeldError, Listed, ListState, VerificationError
+from probekeeper.publish.publisher import Publisher, ReleaseContents
+from probekeeper.publish.records import EarlierDateError, HeldError, ListState, PublishedRow, VerificationError
 from probekeeper.publish.releases import diff_releases, find_release, list_releases, load_list
 from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.publish.steps import publish, resume, roll_back
@@ -195,7 +195,7 @@ def test_the_commands(cli, workspace):
 
 
 ITEM = st.builds(
-    lambda name, notes, status: Listed(Row(site(name), "NEWS", "News Media", "", "", notes), status),
+    lambda name, notes, status: PublishedRow(Row(site(name), "NEWS", "News Media", "", "", notes), status),
     st.sampled_from("abc"),
     st.sampled_from(["", 'a,"b"', "\r", "خبر\n"]),
     st.sampled_from(["alive", "dead"]),
@@ -212,7 +212,7 @@ def test_any_history_gives_whole_unchanging_releases_that_read_back(history):
         versions, written, before = [], {}, None
         for listed in history:
             state = ListState("ir", listed)
-            draft = Draft({"ir": ListFacts(rows=len(listed), digest=state.digest())}, {"ir": state}.get)
+            draft = ReleaseContents({"ir": ListFacts(rows=len(listed), digest=state.digest())}, {"ir": state}.get)
             publication = Publisher(store, private, key, MAY).publish(draft, MAY)
             assert publication.is_new == (listed != before)
             assert_whole(store)

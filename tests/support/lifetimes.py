@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from probekeeper.history.lifetimes import Evidence, spell_of
+from probekeeper.history.lifetimes import LifeSigns, spell_of
 
 
 def true_survival(day, median, shape=1.0):
@@ -23,5 +23,5 @@ def simulate_spells(
             continue
         waits = rng.uniform(0.5, 1.5, int(rng.uniform(0.3, 1) * watch / interval)) * interval
         days = entry + np.concatenate([[0], np.cumsum(waits)])
-        spells.append(spell_of(Evidence(days.tolist(), (days >= lifetime).tolist()), 0.0, revival=True))
+        spells.append(spell_of(LifeSigns(days.tolist(), (days >= lifetime).tolist()), 0.0, revival=True))
     return spells

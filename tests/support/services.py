@@ -43,8 +43,8 @@ def free_port():
     # Below the range that the kernel hands to clients, one of which could take the port before the server binds it.
     while True:
         port = random.SystemRandom().randrange(12000, 32000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind((HOST, port))
+        with socket.socket() as follow_up, contextlib.suppress(OSError):
+            follow_up.bind((HOST, port))
             if port not in _given_ports:
                 _given_ports.add(port)
                 return port
@@ -278,8 +278,8 @@ class S3(Service):
     def is_ready(self):
         from botocore.exceptions import BotoCoreError, ClientError
 
-        with socket.socket() as probe:
-            if probe.connect_ex((HOST, self.port)):
+        with socket.socket() as follow_up:
+            if follow_up.connect_ex((HOST, self.port)):
                 return False
         # The port opens before the volume server has joined, so only a write shows that all is up.
         client = self.client()

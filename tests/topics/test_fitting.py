@@ -11,7 +11,7 @@ from probekeeper.reading.words import count_words
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics import pages as topic_pages
 from probekeeper.topics.changes import merge_topics, name_topic
-from probekeeper.topics.current import fit_topics, list_topics, load_analyst, load_topic_test
+from probekeeper.topics.current import fit_topics, list_topics, load_models, load_topic_test
 from probekeeper.workspace import Workspace
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text
@@ -30,7 +30,7 @@ def words(subject, seed=99, language="en"):
 
 
 def topic_of(ws, subject, language="en"):
-    return next(iter(load_analyst(ws).topic_weights(words(subject, language=language))))
+    return next(iter(load_models(ws).topic_weights(words(subject, language=language))))
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def fitted(home):
 def test_held_out_likelihood_finds_the_subjects(any_workspace):
     stock(any_workspace, WORDS["en"], 12)
     fit_topics(any_workspace)
-    facts = load_analyst(any_workspace).facts
+    facts = load_models(any_workspace).facts
     best = max(facts["trials"], key=lambda trial: trial["log_likelihood"])
     assert (facts["topic_count"], facts["alpha"]) == (best["topic_count"], best["alpha"])
     assert len({trial["alpha"] for trial in facts["trials"]}) > 1
@@ -57,7 +57,7 @@ def test_the_same_seed_gives_the_same_model(fitted, tmp_path):
     with Workspace.open(tmp_path / "other", topic_count=3, topic_alpha=1) as other:
         stock(other)
         fit_topics(other)
-        assert (load_analyst(other).topic_model.term_weights == load_analyst(fitted).topic_model.term_weights).all()
+        assert (load_models(other).topic_model.term_weights == load_models(fitted).topic_model.term_weights).all()
 
 
 def test_keywords_and_phrases_come_from_the_pages(fitted):

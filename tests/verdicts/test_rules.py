@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, Probe, Stage, TlsFacts
+from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, FollowUp, Stage, TlsFacts
 from probekeeper.verdicts import judge as judge_module
 from probekeeper.verdicts.judge import Judge
 from probekeeper.verdicts.records import Flag
@@ -28,8 +28,12 @@ SECURE = "https://lantern.example/"
 BLAND = page("Welcome", "<p>Thanks for stopping by.</p>")
 
 
-def judged(snapshot, **probes):
-    return Judge().assess(replace(snapshot, probes={Probe(kind): look for kind, look in probes.items()})).judgement
+def judged(snapshot, **follow_ups):
+    return (
+        Judge()
+        .assess(replace(snapshot, follow_ups={FollowUp(kind): look for kind, look in follow_ups.items()}))
+        .judgement
+    )
 
 
 def failed(stage, cause, *hops, at=HOME, **more):
@@ -179,8 +183,8 @@ def test_a_page_that_refreshes_to_another(first, then, verdict):
 
 def test_a_soft_404_asks_for_a_sibling_but_stands_without_one():
     judgement = judged(visit(answer(NOT_FOUND, url=DEEP)))
-    assert judgement.verdict == "gone" and Probe.SIBLING in judgement.wants
-    assert Probe.SIBLING not in judged(visit(answer(NOT_FOUND))).wants
+    assert judgement.verdict == "gone" and FollowUp.SIBLING in judgement.wants
+    assert FollowUp.SIBLING not in judged(visit(answer(NOT_FOUND))).wants
     assert not judged(visit(answer(NEWS, url=DEEP))).wants
 
 
@@ -207,12 +211,12 @@ UNWORDED = page("Lantern", "<p>Ukjent sti i arkivet vårt: {}</p>")
 def test_what_a_sibling_shows(body, sibling, status, verdict):
     judgement = judged(visit(answer(body, url=DEEP)), sibling=visit(answer(sibling, status, MADE_UP)))
     assert judgement.verdict == verdict
-    assert Probe.SIBLING not in judgement.wants
+    assert FollowUp.SIBLING not in judgement.wants
 
 
 def test_the_other_scheme_is_tried_before_death():
     default = visit(answer(SERVER_DEFAULT))
-    assert judged(default).wants == {Probe.OTHER_SCHEME}
+    assert judged(default).wants == {FollowUp.OTHER_SCHEME}
     rescued = judged(default, other_scheme=visit(answer(NEWS, url=SECURE)))
     assert (rescued.verdict, rescued.flags, rescued.target) == ("live", {Flag.REPAIR}, SECURE)
     assert judged(default, other_scheme=visit(answer(CHALLENGE, 403, SECURE))).verdict == "unknown"
@@ -231,7 +235,7 @@ def test_a_closed_port_is_death_only_if_the_whole_domain_is(body, verdict):
     ("body", "wanted"), [(APP_SHELL, True), (CHALLENGE, False), (PARKED, False), (NEWS, False)], ids=range(4)
 )
 def test_only_doubtful_pages_want_a_browser(body, wanted):
-    assert (Probe.RENDER in judged(visit(answer(body))).wants) == wanted
+    assert (FollowUp.RENDER in judged(visit(answer(body))).wants) == wanted
 
 
 @pytest.mark.parametrize(
@@ -244,7 +248,7 @@ def test_only_doubtful_pages_want_a_browser(body, wanted):
 def test_a_render_is_judged(fetched, rendered, verdict):
     render = visit(answer(rendered)) if rendered else failed(Stage.RENDER, Cause.CRASHED)
     judgement = judged(visit(answer(fetched)), render=render)
-    assert judgement.verdict == verdict and Probe.RENDER not in judgement.wants
+    assert judgement.verdict == verdict and FollowUp.RENDER not in judgement.wants
 
 
 def test_a_second_vantage_must_agree():

@@ -8,7 +8,7 @@ from probekeeper.capture.snapshot import DnsAnswer
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.verdicts import refreshing
 from probekeeper.verdicts.judge import Judge
-from probekeeper.verdicts.kinds import Kind
+from probekeeper.verdicts.kinds import PageKind
 from probekeeper.verdicts.pages.labelled import labelled_pages
 from probekeeper.verdicts.pages.phrases import expand, plain, search_keys
 from probekeeper.verdicts.public_signatures import READERS, encode_sources, read_source
@@ -95,7 +95,7 @@ def test_the_data_files_are_sound():
         "shared",
     }
     for heading, entries in built_in_sections().items():
-        assert heading.partition(" ")[0] in {*Kind, *classes}
+        assert heading.partition(" ")[0] in {*PageKind, *classes}
         if heading.endswith("markup"):
             assert all(entry == entry.lower() and len(entry) > 4 for entry in entries), heading
         else:

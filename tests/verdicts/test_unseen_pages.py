@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from probekeeper.capture.live.dialing import proxy_refusal
-from probekeeper.capture.snapshot import Cause, Probe, Stage
+from probekeeper.capture.snapshot import Cause, FollowUp, Stage
 from probekeeper.verdicts.judge import Judge
 from tests.support.answers import HOME, MENU, answer, page, visit
 
@@ -15,14 +15,16 @@ MESSAGE = "<p>Die von Ihnen aufgerufene Seite gibt es leider nicht mehr.</p>"
 
 
 def judged(html, url=HOME, sibling=None):
-    snapshot = replace(visit(answer(html, url=url)), url=url, probes={Probe.SIBLING: visit(sibling)} if sibling else {})
+    snapshot = replace(
+        visit(answer(html, url=url)), url=url, follow_ups={FollowUp.SIBLING: visit(sibling)} if sibling else {}
+    )
     return Judge().assess(snapshot).judgement
 
 
 def test_a_message_amid_menus_needs_the_sibling_on_a_deep_link():
     html, made_up = page("The Lantern", SECTIONS + MESSAGE), f"{HOME}news/zqxw"
     alone = judged(html, DEEP)
-    assert alone.verdict == "unknown" and Probe.SIBLING in alone.wants
+    assert alone.verdict == "unknown" and FollowUp.SIBLING in alone.wants
     assert judged(html, DEEP, answer(html, url=made_up)).verdict == "gone"
     assert judged(html, DEEP, answer("", 404, url=made_up)).verdict == "live"
 

@@ -12,7 +12,7 @@ from probekeeper.lists.importing import import_lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.visits import backfill as backfilling
 from probekeeper.visits.backfill import backfill, is_web_archive
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from tests.support.archive_server import ArchiveServer, moment
 from tests.support.crawl_server import CommonCrawl
 from tests.support.newspapers import cookery_site, page
@@ -52,7 +52,7 @@ def listing(configured, archive, write_list, home):
 
 
 def history(ws):
-    settle(ws)
+    update_statuses(ws)
     with ws.db.read() as connection:
         rows = connection.execute(select(captures.c.captured_at, captures.c.verdict).order_by(captures.c.captured_at))
         return {f"{at:%Y-%m-%d}": verdict for at, verdict in rows}

@@ -51,7 +51,7 @@ class Cause(StrEnum):
     OTHER = "other"
 
 
-class Probe(StrEnum):
+class FollowUp(StrEnum):
     """A further look that a verdict may ask for."""
 
     RENDER = "render"
@@ -125,7 +125,7 @@ class Snapshot:
     # The server answered 304, and the last hop repeats the earlier capture's response.
     not_modified: bool = False
     # A render's last hop holds the page's final address and its DOM as UTF-8.
-    probes: Mapping[Probe, "Snapshot"] = field(default_factory=dict)
+    follow_ups: Mapping[FollowUp, "Snapshot"] = field(default_factory=dict)
 
     @property
     def final(self) -> Response | None:
@@ -134,6 +134,6 @@ class Snapshot:
 
     def addresses_passed(self) -> list[str]:
         """Every other URL that a probe or a browser would be sent to, reached or not."""
-        visits = [self, *(visit for kind, visit in self.probes.items() if kind is not Probe.SIBLING)]
+        visits = [self, *(visit for kind, visit in self.follow_ups.items() if kind is not FollowUp.SIBLING)]
         passed = [place.url for visit in visits for place in (*visit.hops, visit.failure) if place]
         return [url for url in dict.fromkeys(passed) if url != self.url and url.startswith(("http://", "https://"))]

@@ -18,7 +18,7 @@ from isal import igzip, isal_zlib
 
 from probekeeper import __version__
 from probekeeper.capture.revisits import Original, digest_of, payload_digest, record_id, repeats, warc_date, with_body
-from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, Probe, Response, Snapshot, Stage, TlsFacts
+from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, FollowUp, Response, Snapshot, Stage, TlsFacts
 from probekeeper.errors import StoreError
 
 FORMAT = 1
@@ -116,7 +116,7 @@ def _describe(snapshot: Snapshot) -> dict[str, Any]:
         "failure": snapshot.failure and asdict(snapshot.failure),
         "dns": [_fields(answer) for answer in snapshot.dns],
         "hops": [_fields(hop) | {"body": None, "tls": hop.tls and _fields(hop.tls)} for hop in snapshot.hops],
-        "probes": {kind: _describe(probe) for kind, probe in snapshot.probes.items()},
+        "probes": {kind: _describe(follow_up) for kind, follow_up in snapshot.follow_ups.items()},
     }
 
 
@@ -139,7 +139,7 @@ def _rebuild(fields: Mapping[str, Any], bodies: Iterator[bytes]) -> Snapshot:
         and Failure(Stage(failure["stage"]), Cause(failure["cause"]), failure["url"], failure["detail"]),
         dns=tuple(DnsAnswer(**_tuples(answer)) for answer in fields["dns"]),
         not_modified=fields["not_modified"],
-        probes={Probe(kind): _rebuild(probe, bodies) for kind, probe in fields["probes"].items()},
+        follow_ups={FollowUp(kind): _rebuild(follow_up, bodies) for kind, follow_up in fields["probes"].items()},
     )
 
 
@@ -150,13 +150,13 @@ def _tuples(value: Any) -> Any:
 
 
 def _response_records(
-    snapshot: Snapshot, parent_id: str, repeated: Original | None, probe: str = ""
+    snapshot: Snapshot, parent_id: str, repeated: Original | None, follow_up: str = ""
 ) -> Iterator[bytes]:
     for index, hop in enumerate(snapshot.hops):
         original = repeated if index == len(snapshot.hops) - 1 else None
         digest = original.digest if original else payload_digest(hop.body)
         fields = {
-            "WARC-Record-ID": record_id(snapshot, f"{probe}{index} {digest}"),
+            "WARC-Record-ID": record_id(snapshot, f"{follow_up}{index} {digest}"),
             "WARC-Date": warc_date(snapshot.captured_at),
             "WARC-Target-URI": _uri(hop.url),
             "WARC-Concurrent-To": parent_id,
@@ -176,14 +176,14 @@ def _response_records(
             continue
         if hop.truncated:
             fields["WARC-Truncated"] = hop.truncated if hop.truncated in _STANDARD_TRUNCATIONS else "unspecified"
-        is_rendered = probe.endswith(f"{Probe.RENDER} ")
+        is_rendered = follow_up.endswith(f"{FollowUp.RENDER} ")
         if is_rendered:
             # A page's DOM is not what the server sent, and replay tools must not take it for that.
             fields["WARC-Target-URI"] = f"urn:rendered:{_uri(hop.url)}"
             del fields["WARC-Payload-Digest"]
         yield _record("resource" if is_rendered else "response", fields, _http_head(hop) + hop.body)
-    for kind, taken in snapshot.probes.items():
-        yield from _response_records(taken, parent_id, None, f"{probe}{parent_id} {kind} ")
+    for kind, taken in snapshot.follow_ups.items():
+        yield from _response_records(taken, parent_id, None, f"{follow_up}{parent_id} {kind} ")
 
 
 def _http_head(hop: Response) -> bytes:

@@ -169,14 +169,14 @@ def rejudge(
     """
     from probekeeper.curation.lookups import url_ids
     from probekeeper.visits import rejudging
-    from probekeeper.visits.statuses import settle
+    from probekeeper.visits.statuses import update_statuses
 
     ws = open_workspace(context)
     ids = url_ids(ws, urls or (), list_name)
     try:
         changed = rejudging.rejudge(ws, ids, require_all=True)
     finally:
-        settle(ws)
+        update_statuses(ws)
     print(f"URLs judged again: {len(ids):,}. Verdicts changed: {changed:,}.")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.edits import find_entry
-from probekeeper.curation.listed import Listed, load_listed
+from probekeeper.curation.listed import ListedRow, load_listed
 from probekeeper.curation.proposals import Action
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
@@ -25,9 +25,9 @@ class CurrentLists:
 
     def __init__(self, connection: Connection, safety: Safety, now: datetime) -> None:
         self.connection, self.safety, self.now = connection, safety, now
-        self._rows: dict[tuple[str, str], Listed | None] = {}
+        self._rows: dict[tuple[str, str], ListedRow | None] = {}
 
-    def rows(self, list_name: str, wanted: Iterable[str]) -> list[Listed]:
+    def rows(self, list_name: str, wanted: Iterable[str]) -> list[ListedRow]:
         """Returns those of the URLs that are on the list, or retired from it."""
         wanted = list(wanted)
         for batch in batches(url for url in wanted if (list_name, url) not in self._rows):
@@ -35,7 +35,7 @@ class CurrentLists:
             self._rows |= {(list_name, url): found.get(url) for url in batch}
         return [row for url in wanted if (row := self._rows[list_name, url])]
 
-    def row(self, list_name: str, url: str) -> Listed | None:
+    def row(self, list_name: str, url: str) -> ListedRow | None:
         return next(iter(self.rows(list_name, [url])), None)
 
     def listed_entry(self, list_name: str, url: str) -> Row[Any]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, insert, select, update
 
-from probekeeper.curation.listed import Listed
+from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Action, Draft, State
 from probekeeper.history.incidents import SEVERAL, find_incidents, is_over
 from probekeeper.history.losses import load_clusters, load_groups
@@ -82,7 +82,9 @@ def _grounds(incident: Incident) -> str:
 class Holds:
     """What the incidents mean for one list."""
 
-    def __init__(self, connection: Connection, list_name: str, rows: Sequence[Listed], lasting: list[Incident]) -> None:
+    def __init__(
+        self, connection: Connection, list_name: str, rows: Sequence[ListedRow], lasting: list[Incident]
+    ) -> None:
         # The URLs whose retirements wait, and those whose deaths the list's curator has called real.
         self.held: set[str] = set()
         self.confirmed: set[str] = set()
@@ -113,7 +115,7 @@ class Holds:
             yield replace(draft, evidence={**draft.evidence, "ready": own})
 
 
-def _question(incident: Incident, missing: Sequence[Listed], grounds: str) -> Draft:
+def _question(incident: Incident, missing: Sequence[ListedRow], grounds: str) -> Draft:
     reason = (
         f"{incident.description} So many at once may be a fault on our way to them, so the {len(missing):,} on this "
         "list are not retired. Approve if they are really gone. Reject to keep them until they return."

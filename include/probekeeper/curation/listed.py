@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
 
 @dataclass(slots=True)
-class Listed:
+class ListedRow:
     list_name: str
     url_id: int
     url: str
@@ -69,7 +69,7 @@ class Listed:
         return Draft(self.list_name, action, self.url, self.category_code, reason, **details)
 
 
-def load_listed(connection: Connection, list_name: str, only: Collection[str] | None = None) -> list[Listed]:
+def load_listed(connection: Connection, list_name: str, only: Collection[str] | None = None) -> list[ListedRow]:
     """Returns the list's rows in order, retired ones too; with `only`, just those URLs."""
 
     def chosen(column: Any) -> list[Any]:
@@ -92,7 +92,7 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
         .order_by(entries.c.position.nulls_last(), entries.c.id)
     )
     return [
-        Listed(
+        ListedRow(
             list_name=list_name,
             url_id=row.id,
             url=row.url,

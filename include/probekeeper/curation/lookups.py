@@ -8,7 +8,7 @@ from sqlalchemy import select
 from probekeeper.curation.proposals import Action
 from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError
-from probekeeper.history.status import standing
+from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.store.database import batches
@@ -63,7 +63,7 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
     with ws.db.read() as connection:
         query = select(*columns).where(captures.c.url_id == url_id).order_by(captures.c.captured_at)
         rows = connection.execute(query).mappings().all()
-        strikes = standing(load_timelines(connection, [url_id])[url_id], ws.settings).strikes
+        strikes = derive_status(load_timelines(connection, [url_id])[url_id], ws.settings).strikes
     numbers = {strike.capture_id: number for number, strike in enumerate(strikes, 1)}
     return [{**row, "flags": row["flags"].split(), "strike": numbers.get(row["id"])} for row in rows]
 

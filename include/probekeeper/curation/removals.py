@@ -8,12 +8,12 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import POLICY, Action, State
 from probekeeper.private_store import REMOVALS_FILE, require_sound_state
 from probekeeper.store.database import batches
-from probekeeper.store.documents import Document
+from probekeeper.store.documents import StoredDocument
 from probekeeper.store.schema.lists import decisions, entries, is_listed
 from probekeeper.store.schema.observations import urls
 from probekeeper.workspace import Workspace
 
-_NOTE = Document(REMOVALS_FILE, 1, "publish")
+_NOTE = StoredDocument(REMOVALS_FILE, 1, "publish")
 _NO_REMOVALS = (Action.ADD, Action.RESTORE, Action.RECATEGORISE, Action.PIN, Action.UNPIN, Action.ACCEPT)
 
 # By list and URL, how many of curators' decisions have removed the row. A database that has fewer has lost one.

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from probekeeper.curation.listed import Case, Listed
+from probekeeper.curation.listed import Case, ListedRow
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.history.status import Observation, count_strikes, struck_out
 from probekeeper.lists.records import GLOBAL, country_of
@@ -45,7 +45,7 @@ class Retirements:
 
 
 def plan_retirements(
-    rows: Sequence[Listed],
+    rows: Sequence[ListedRow],
     deaths: Mapping[int, Death],
     policy: Policy,
     rule: CycleSettings,
@@ -99,7 +99,7 @@ def _waiting(draft: Draft, why: str) -> Draft:
     return replace(draft, evidence={**draft.evidence, "waits_because": why})
 
 
-def _retirement(row: Listed, death: Death, case: Case) -> Draft:
+def _retirement(row: ListedRow, death: Death, case: Case) -> Draft:
     first, last = death.strikes[0].at.date(), death.strikes[-1].at.date()
     count = len(death.strikes)
     when = f"on {count} visits from {first} to {last}" if count > 1 else f"on {last}"
@@ -112,7 +112,7 @@ def _retirement(row: Listed, death: Death, case: Case) -> Draft:
     )
 
 
-def _doubt(row: Listed, death: Death, policy: Policy, rule: CycleSettings, offered_as_pin: bool) -> str | None:
+def _doubt(row: ListedRow, death: Death, policy: Policy, rule: CycleSettings, offered_as_pin: bool) -> str | None:
     if death.seized:
         return "A seizure may be the very censorship that is being measured."
     if death.is_walled:
@@ -133,7 +133,7 @@ def _doubt(row: Listed, death: Death, policy: Policy, rule: CycleSettings, offer
     return None
 
 
-def _relocation(row: Listed, blocking: Blocking, case: Case) -> Draft:
+def _relocation(row: ListedRow, blocking: Blocking, case: Case) -> Draft:
     country = blocking.country.upper()
     measured = f"{blocking.confirmed} confirmed blocks and {blocking.anomalies} anomalies"
     return Draft(

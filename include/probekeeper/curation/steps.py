@@ -18,7 +18,7 @@ from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_reti
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts
 from probekeeper.errors import ServiceError
-from probekeeper.history.status import Status, is_current, standing
+from probekeeper.history.status import Status, derive_status, is_current
 from probekeeper.history.timelines import load_timelines
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
@@ -160,7 +160,7 @@ def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> d
             walls = select(captures.c.id).where(captures.c.url_id.in_(batch), captures.c.rule.in_(_WALLS))
             walled = set(connection.scalars(walls))
             for url_id, timeline in load_timelines(connection, batch).items():
-                found = standing(timeline, ws.settings)
+                found = derive_status(timeline, ws.settings)
                 if found.status is Status.DEAD and is_current(found.strikes[-1], ws.settings, as_of, live):
                     streak = tuple(seen for seen in timeline if seen.at >= found.strikes[0].at and seen.verdict in DEAD)
                     start, end = found.strikes[-ws.settings.strikes].at, found.strikes[-1].at

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from urllib.parse import urljoin
 
-from probekeeper.curation.listed import Listed
+from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.safety import Safety
 from probekeeper.history.status import Status
@@ -34,7 +34,7 @@ def says_kept_on_purpose(notes: str) -> bool:
     return bool(notes and _KEPT_ON_PURPOSE.search(notes[:_MAX_NOTE_READ]))
 
 
-def upkeep_drafts(rows: Sequence[Listed], safety: Safety, unreachable_days: float) -> Iterator[Draft]:
+def upkeep_drafts(rows: Sequence[ListedRow], safety: Safety, unreachable_days: float) -> Iterator[Draft]:
     for row in rows:
         if row.retired:
             yield from _revival(row, safety)
@@ -55,7 +55,7 @@ def upkeep_drafts(rows: Sequence[Listed], safety: Safety, unreachable_days: floa
     yield from _home_pages(rows, safety)
 
 
-def danger_of(row: Listed, safety: Safety, *, public: bool = False) -> str | None:
+def danger_of(row: ListedRow, safety: Safety, *, public: bool = False) -> str | None:
     if objection := safety.objection(row.list_name, row.url, public=public):
         return objection
     if Flag.UNSAFE in row.flags:
@@ -67,7 +67,7 @@ def danger_of(row: Listed, safety: Safety, *, public: bool = False) -> str | Non
     return None
 
 
-def reason_to_restore(row: Listed, safety: Safety) -> str | None:
+def reason_to_restore(row: ListedRow, safety: Safety) -> str | None:
     case = row.retired_for
     if not row.retired or case is None or Flag.SPAM in row.flags or danger_of(row, safety):
         return None
@@ -84,15 +84,15 @@ def reason_to_restore(row: Listed, safety: Safety) -> str | None:
     return None
 
 
-def lead_to_one_page(row: Listed, other: Listed) -> bool:
+def lead_to_one_page(row: ListedRow, other: ListedRow) -> bool:
     return row.verdict is other.verdict is Verdict.LIVE and _page_of(row) == _page_of(other)
 
 
-def _page_of(row: Listed) -> tuple[str, str]:
+def _page_of(row: ListedRow) -> tuple[str, str]:
     return row.spelling, row.final_url.partition("#")[0]
 
 
-def _revival(row: Listed, safety: Safety) -> Iterator[Draft]:
+def _revival(row: ListedRow, safety: Safety) -> Iterator[Draft]:
     if row.retired_for is None:
         return
     grounds, is_alive = f"after {row.retired_for.grounds}", row.status is Status.ALIVE
@@ -107,7 +107,7 @@ def _revival(row: Listed, safety: Safety) -> Iterator[Draft]:
         yield from _new_address(row, safety)
 
 
-def _new_address(row: Listed, safety: Safety) -> Iterator[Draft]:
+def _new_address(row: ListedRow, safety: Safety) -> Iterator[Draft]:
     if not row.target or row.target == row.url or safety.objection(row.list_name, row.target):
         return
     if Flag.REPAIR in row.flags:
@@ -116,7 +116,7 @@ def _new_address(row: Listed, safety: Safety) -> Iterator[Draft]:
         yield row.draft(Action.MOVE, row.reason, target=row.target)
 
 
-def _questions(row: Listed, unreachable_days: float) -> Iterator[Draft]:
+def _questions(row: ListedRow, unreachable_days: float) -> Iterator[Draft]:
     if says_kept_on_purpose(row.notes):
         reason, at_risk = "Its notes say that it is kept on purpose.", row.status in (Status.FAILING, Status.DEAD)
         yield row.draft(Action.PIN, reason, evidence={"list_notes": row.notes}, score=float(at_risk))
@@ -132,7 +132,7 @@ def _questions(row: Listed, unreachable_days: float) -> Iterator[Draft]:
         yield row.draft(Action.ACCEPT, reason)
 
 
-def _home_pages(rows: Sequence[Listed], safety: Safety) -> Iterator[Draft]:
+def _home_pages(rows: Sequence[ListedRow], safety: Safety) -> Iterator[Draft]:
     """A deep link that now leads to its home page is gone, but its site lives, and must not go unmeasured."""
     lost = [row for row in rows if row.rule == "redirect.home" and row.status is Status.DEAD]
     if not lost:
@@ -146,9 +146,9 @@ def _home_pages(rows: Sequence[Listed], safety: Safety) -> Iterator[Draft]:
             yield row.draft(Action.REPAIR, reason, target=urljoin(row.final_url, "/"), score=0.3)
 
 
-def _merges(rows: Sequence[Listed]) -> Iterator[Draft]:
+def _merges(rows: Sequence[ListedRow]) -> Iterator[Draft]:
     """Only spellings seen to end on the same page: two that behave differently measure different things."""
-    groups: defaultdict[tuple[str, str], list[Listed]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[ListedRow]] = defaultdict(list)
     for row in rows:
         if not row.retired and row.verdict is Verdict.LIVE:
             groups[_page_of(row)].append(row)

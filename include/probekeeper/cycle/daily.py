@@ -25,7 +25,7 @@ from probekeeper.verdicts.records import Verdict
 from probekeeper.visits.checking import explain_unrendered
 from probekeeper.visits.conclusions import UNRENDERED
 from probekeeper.visits.due import Due, snapshot_urls
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def begin_cycle(
     """Imports the lists and tests our own network. A key that was used before resumes that cycle."""
     unreadable = sync_lists(ws, sources)
     _close_abandoned(ws, key)
-    settle(ws)
+    update_statuses(ws)
     cycle = open_cycle(ws, key, ws.now(), live=True, visit_all=visit_all, unreadable=unreadable)
     due = due_urls(ws, cycle.id)
     plan = Plan(cycle.id, max(1, min(ws.settings.workers or _cores(), len(due) // _LEAST_URLS_PER_SHARD)))
@@ -86,7 +86,7 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
             _stop_if_at_fault(ws, cycle)
             visit_groups(ws, cycle)
         close_cycle(ws, cycle, "done")
-    settle(ws)
+    update_statuses(ws)
     # A live cycle may be finished long after it began, and must not act on what is stale by then.
     as_of = ws.now() if cycle.live else cycle.as_of
     counts = _count_captures(ws, cycle_id) | curate(ws, as_of, live=cycle.live, offline=offline)

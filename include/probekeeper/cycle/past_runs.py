@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from probekeeper.curation.steps import curate
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from probekeeper.workspace import Workspace
 
 # The trigger form fills in the moment at which it was opened, which may be just before midnight.
@@ -29,5 +29,5 @@ def finish_past_run(ws: Workspace) -> dict[str, int]:
 
     Archived strikes count, but only our own fetch retires a URL: a later date, not yet read, may show it alive.
     """
-    settle(ws)
+    update_statuses(ws)
     return curate(ws, ws.now(), live=True)

@@ -20,14 +20,14 @@ from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.verdicts.records import Verdict
 from probekeeper.visits.recording import Recorder
-from probekeeper.visits.statuses import settle
+from probekeeper.visits.statuses import update_statuses
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CycleResult:
     counts: dict[str, int]
     # None if the cycle's date lies before an earlier cycle's.
     publication: Publication | None
@@ -56,7 +56,7 @@ def run_cycle(
     archive: str | None = None,
     as_of: date | None = None,
     visit_all: bool = False,
-) -> Outcome:
+) -> CycleResult:
     """Imports, snapshots, judges, curates and publishes. With an archive, no listed site is contacted."""
     if as_of and not archive:
         raise InputError("--as-of needs --archive: today's pages cannot be stored under another date.")
@@ -78,7 +78,7 @@ def run_cycle(
         raise
 
 
-def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: str, day: date) -> Outcome:
+def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: str, day: date) -> CycleResult:
     from probekeeper.visits.backfill import backfill, is_web_archive
 
     until = datetime.combine(day, time.max, UTC)
@@ -95,15 +95,15 @@ def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: 
             cycle = open_cycle(ws, key, min(until, ws.now()), live=False, unreadable=sync_lists(ws, sources))
             _record_file(ws, cycle.id, file, until)
     if newest and day < newest.date():
-        settle(ws)
+        update_statuses(ws)
         log.warning("The captures are kept, but nothing is published as of %s, before %s.", day, newest.date())
         require_lists_read(ws, cycle.id)
-        return Outcome({}, None)
+        return CycleResult({}, None)
     return _finish(ws, cycle.id, offline=not is_web_archive(archive))
 
 
-def _finish(ws: Workspace, cycle_id: int, *, offline: bool = False) -> Outcome:
-    outcome = Outcome(finish_cycle(ws, cycle_id, offline=offline), publish(ws))
+def _finish(ws: Workspace, cycle_id: int, *, offline: bool = False) -> CycleResult:
+    outcome = CycleResult(finish_cycle(ws, cycle_id, offline=offline), publish(ws))
     try:
         require_lists_read(ws, cycle_id)
     except InputError as error:

@@ -12,17 +12,17 @@ import numpy as np
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.categories import CATEGORIES
 from probekeeper.harvest.leads import Gate
-from probekeeper.harvest.records import Candidate, Lead, Outcome
+from probekeeper.harvest.records import Candidate, Lead, LeadOutcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
 from probekeeper.harvest.sensitive import SENSITIVE, categories_by_wording
-from probekeeper.harvest.survey import Plan
+from probekeeper.harvest.survey import HarvestPlan
 from probekeeper.meaning.extract import extract_page, extract_text
 from probekeeper.meaning.tools import Tools
 from probekeeper.progress import progress
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.reading.record import Reading
 from probekeeper.topics.categories import NEVER_SUGGESTED, Features
-from probekeeper.topics.current import Analyst
+from probekeeper.topics.current import FittedModels
 from probekeeper.topics.pages import load_vectors, read_extracts
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
@@ -37,20 +37,20 @@ _DATE = re.compile(r"(?<!\d)(20\d\d)-(\d\d)-(\d\d)")
 _YEAR = re.compile(r"(?<![\d.,])20\d\d(?![\d%])")
 
 
-def refusal_after_fetch(snapshot: Snapshot, judgement: Judgement, gate: Gate) -> Outcome | None:
+def refusal_after_fetch(snapshot: Snapshot, judgement: Judgement, gate: Gate) -> LeadOutcome | None:
     if Flag.UNSAFE in judgement.flags:
-        return Outcome.UNSAFE
+        return LeadOutcome.UNSAFE
     # A probe follows redirects, so every address on the way must be allowed.
     if objection := next(filter(None, map(gate.objection, snapshot.addresses_passed())), None):
         return objection
     if Flag.SPAM in judgement.flags:
-        return Outcome.SPAM
+        return LeadOutcome.SPAM
     if judgement.verdict in DEAD:
-        return Outcome.DEAD
+        return LeadOutcome.DEAD
     if judgement.verdict is Verdict.MOVED:
-        return Outcome.MOVED
+        return LeadOutcome.MOVED
     if judgement.verdict is not Verdict.LIVE:
-        return Outcome.NO_ANSWER
+        return LeadOutcome.NO_ANSWER
     return gate.refusal(snapshot.hops[-1].url)
 
 
@@ -83,19 +83,21 @@ _LEAST_SUBJECT_CLOSENESS = 0.2
 
 
 class Vetter:
-    def __init__(self, ws: Workspace, analyst: Analyst | None, tools: Tools, unassigned: Collection[str] = ()) -> None:
+    def __init__(
+        self, ws: Workspace, models: FittedModels | None, tools: Tools, unassigned: Collection[str] = ()
+    ) -> None:
         """`unassigned` are suggestions that name no one list, and go to those of their language."""
         self._unassigned = unassigned
         self._ws = ws
-        self._analyst = analyst
+        self._models = models
         self._tools = tools
 
     def vet(
-        self, plan: Plan, leads: Sequence[Lead], gate: Gate, fingerprints: Iterable[int]
-    ) -> tuple[list[Candidate], dict[Lead, Outcome]]:
+        self, plan: HarvestPlan, leads: Sequence[Lead], gate: Gate, fingerprints: Iterable[int]
+    ) -> tuple[list[Candidate], dict[Lead, LeadOutcome]]:
         """The candidates that may be proposed, and why each other lead was dropped."""
         by_url = {lead.url: lead for lead in leads}
-        results: dict[Lead, Candidate | Outcome] = {}
+        results: dict[Lead, Candidate | LeadOutcome] = {}
         with progress(f"Vetting candidates for {plan.list_name}", len(leads)) as advance:
             for visit in check_urls(self._ws, by_url):
                 lead = by_url[visit.snapshot.url]
@@ -107,32 +109,32 @@ class Vetter:
         for lead in leads:
             if isinstance(candidate := results[lead], Candidate):
                 if any(are_near_duplicates(candidate.fingerprint, other) for other in seen):
-                    results[lead] = Outcome.DUPLICATE
+                    results[lead] = LeadOutcome.DUPLICATE
                 else:
                     seen.append(candidate.fingerprint)
                     readable.append(candidate)
         for candidate, subject in self._rate(plan, readable):
             results[candidate.lead] = _refusal_by_subject(plan, candidate, subject) or candidate
         passed = [result for lead in leads if isinstance(result := results[lead], Candidate)]
-        return passed, {lead: result for lead, result in results.items() if isinstance(result, Outcome)}
+        return passed, {lead: result for lead, result in results.items() if isinstance(result, LeadOutcome)}
 
-    def _examine(self, plan: Plan, lead: Lead, visit: Visit, gate: Gate) -> Candidate | Outcome:
+    def _examine(self, plan: HarvestPlan, lead: Lead, visit: Visit, gate: Gate) -> Candidate | LeadOutcome:
         if refusal := refusal_after_fetch(visit.snapshot, visit.judgement, gate):
             return refusal
         if visit.reading is None:
-            return Candidate(lead, extract_text("", "und")) if lead.is_suggestion else Outcome.NO_TEXT
+            return Candidate(lead, extract_text("", "und")) if lead.is_suggestion else LeadOutcome.NO_TEXT
         if categories_by_wording(visit.reading) - set(plan.policy.sensitive_categories):
-            return Outcome.SENSITIVE
+            return LeadOutcome.SENSITIVE
         extract = extract_page(visit.reading)
         if not lead.is_suggestion and len(extract.all_words()) < LEAST_WORDS:
-            return Outcome.NO_TEXT
+            return LeadOutcome.NO_TEXT
         is_meant_for_it = lead.is_suggestion and lead.found_url not in self._unassigned
         if not is_meant_for_it and extract.language not in (*plan.languages, "und"):
-            return Outcome.OTHER_LANGUAGE
+            return LeadOutcome.OTHER_LANGUAGE
         reading = visit.reading
         return Candidate(lead, extract, freshness(reading, self._ws.now()), spam_kind(reading), reading.fingerprint)
 
-    def _rate(self, plan: Plan, candidates: list[Candidate]) -> list[tuple[Candidate, str]]:
+    def _rate(self, plan: HarvestPlan, candidates: list[Candidate]) -> list[tuple[Candidate, str]]:
         """Each candidate with its topic, category and scores, beside the subject that it is plainly about, if any."""
         if not candidates:
             return []
@@ -158,18 +160,16 @@ class Vetter:
         ]
 
     def _classify(self, candidates: list[Candidate], vectors: np.ndarray | None) -> list[Candidate]:
-        if self._analyst is None or self._analyst.category_model is None:
+        if self._models is None or self._models.category_model is None:
             return candidates
-        model = self._analyst.topic_model
+        model = self._models.topic_model
         counts = model.vocabulary.count([candidate.extract.all_words() for candidate in candidates])
         languages = [candidate.extract.language for candidate in candidates]
-        suggestions = self._analyst.category_model.suggest(
-            Features(model.vocabulary.tf_idf(counts), languages, vectors)
-        )
+        suggestions = self._models.category_model.suggest(Features(model.vocabulary.tf_idf(counts), languages, vectors))
         return [
             replace(candidate, category=code, category_confidence=confidence, topic_id=next(iter(weights), None))
             for candidate, (code, confidence), weights in zip(
-                candidates, suggestions, model.weigh(counts, self._analyst.merges), strict=True
+                candidates, suggestions, model.weigh(counts, self._models.merges), strict=True
             )
         ]
 
@@ -186,13 +186,13 @@ def _with_own_category(candidate: Candidate) -> Candidate:
     return replace(candidate, category=given, category_confidence=0.0)
 
 
-def _refusal_by_subject(plan: Plan, candidate: Candidate, subject: str) -> Outcome | None:
+def _refusal_by_subject(plan: HarvestPlan, candidate: Candidate, subject: str) -> LeadOutcome | None:
     if {candidate.category, subject} & (SENSITIVE - set(plan.policy.sensitive_categories)):
-        return Outcome.SENSITIVE
+        return LeadOutcome.SENSITIVE
     if candidate.spam_kind == "links" or is_unexpected(candidate.spam_kind, [candidate.category]):
-        return Outcome.SPAM
+        return LeadOutcome.SPAM
     if candidate.lead.is_suggestion and candidate.category:
         return None
     if candidate.category not in plan.needs.categories or candidate.relevance < LEAST_RELEVANCE:
-        return Outcome.OFF_TOPIC
+        return LeadOutcome.OFF_TOPIC
     return None

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
-from probekeeper.harvest.kinship import Kinship, Likeness, compare_pages, kernel_terms, search_similarity
+from probekeeper.harvest.kinship import CopyLikeness, Kinship, compare_pages, kernel_terms, search_similarity
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sentences import distinctive_sentences
 from probekeeper.harvest.sources.base import Hit, Query, Source
@@ -50,7 +50,7 @@ class ListedCopy:
 @dataclass(frozen=True, slots=True)
 class Copy:
     url: str
-    likeness: Likeness
+    likeness: CopyLikeness
     # The hit that led to it.
     hit: Hit
     # The sensitive categories that its host or wording shows.

@@ -37,7 +37,7 @@ class Kinship(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness:
+class CopyLikeness:
     kinship: Kinship
     # The share of the original's text that the page has, and of the page's text that is the original's.
     text_kept: float
@@ -51,7 +51,7 @@ class Likeness:
         return (min(self.text_kept, self.text_owed) + max(self.menu_kept, self.text_kept) + self.same_name) / 3
 
 
-def compare_pages(original: Reading, page: Reading, search_similarity: float | None = None) -> Likeness:
+def compare_pages(original: Reading, page: Reading, search_similarity: float | None = None) -> CopyLikeness:
     """Text alone never makes a page the site, since anyone can paste it: the page must also go by the site's name."""
     kept, owed = _overlap(original.text, page.text, original.language)
     same_name, menu_kept = _has_same_name(original, page), _menu_kept(original, page)
@@ -74,7 +74,7 @@ def compare_pages(original: Reading, page: Reading, search_similarity: float | N
         kinship = Kinship.COPY
     else:
         kinship = Kinship.OTHER
-    return Likeness(kinship, kept, owed, same_name, menu_kept, search_similarity)
+    return CopyLikeness(kinship, kept, owed, same_name, menu_kept, search_similarity)
 
 
 def kernel_terms(reading: Reading) -> str:

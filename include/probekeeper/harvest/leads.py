@@ -8,7 +8,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from probekeeper.errors import InputError
 from probekeeper.harvest.queries import take_turns
-from probekeeper.harvest.records import SUGGESTIONS, Lead, Outcome
+from probekeeper.harvest.records import SUGGESTIONS, Lead, LeadOutcome
 from probekeeper.harvest.sources.base import Hit, Query, is_web_url
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.platforms import is_shared_platform
@@ -54,12 +54,12 @@ class Gate:
     """What one list will not take, by address alone."""
 
     # Why each known URL cannot be proposed, by spelling key.
-    known: Mapping[str, Outcome]
+    known: Mapping[str, LeadOutcome]
     # Deny rules, private hosts and the like.
-    objection: Callable[[str], Outcome | None]
+    objection: Callable[[str], LeadOutcome | None]
     hosts_with_paths: Collection[str] = field(default_factory=frozenset)
 
-    def refusal(self, url: str) -> Outcome | None:
+    def refusal(self, url: str) -> LeadOutcome | None:
         return self.objection(url) or self.known.get(spelling_key(url))
 
 
@@ -69,21 +69,21 @@ def choose_leads(
     gate: Gate,
     earlier: Mapping[str, str],
     budget: int,
-) -> tuple[list[Lead], Counter[Outcome]]:
+) -> tuple[list[Lead], Counter[LeadOutcome]]:
     """The leads to fetch, and counts of those refused. `earlier` has the outcomes of earlier harvests, by URL."""
     leads: dict[str, Lead] = {}
-    refused: dict[str, Outcome] = {}
+    refused: dict[str, LeadOutcome] = {}
     for hit, topic_id in _in_turn(searched, linked):
         url = listable_form(hit.url, gate.hosts_with_paths)
         if url is None or (key := spelling_key(url)) in leads:
             continue
         refusal = gate.objection(hit.url) or gate.refusal(url)
-        if refusal or earlier.get(url) == Outcome.UNSAFE:
-            refused[key] = refusal or Outcome.UNSAFE
+        if refusal or earlier.get(url) == LeadOutcome.UNSAFE:
+            refused[key] = refusal or LeadOutcome.UNSAFE
         else:
             leads[key] = Lead(url, hit.url, hit.source, hit.query, topic_id, hit.score, hit.category_code)
     # What was dropped before is fetched again only if nothing new is left.
-    ranked = sorted(leads.values(), key=lambda lead: earlier.get(lead.url, Outcome.SPARE) != Outcome.SPARE)
+    ranked = sorted(leads.values(), key=lambda lead: earlier.get(lead.url, LeadOutcome.SPARE) != LeadOutcome.SPARE)
     return ranked[:budget], Counter(refused.values())
 
 

@@ -11,7 +11,7 @@ LINKS = "links"
 SUGGESTIONS = "suggestions"
 
 
-class Outcome(StrEnum):
+class LeadOutcome(StrEnum):
     PROPOSED = "proposed"
     # Fit to add, but there was no room, or others were better.
     SPARE = "spare"

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
-from probekeeper.harvest.survey import Plan
+from probekeeper.harvest.survey import HarvestPlan
 from probekeeper.meaning.tools import translator_name
 from probekeeper.reading.words import split_words
 from probekeeper.store.schema.topics import candidates, translations
@@ -24,7 +24,7 @@ _TOPICS_PER_CATEGORY = 2
 _THIN_TOPICS = 6
 
 
-def queries_for(ws: Workspace, plan: Plan, topics: Mapping[int, Topic]) -> list[Query]:
+def queries_for(ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -> list[Query]:
     """Most useful first. There is always one, if only an empty one, so that the list gets its suggestions."""
     with ws.db.read() as connection:
         dates = select(func.count(candidates.c.seen_at.distinct())).where(candidates.c.list_name == plan.list_name)
@@ -54,7 +54,7 @@ def queries_for(ws: Workspace, plan: Plan, topics: Mapping[int, Topic]) -> list[
 
 
 class _Themes:
-    def __init__(self, ws: Workspace, plan: Plan, topics: Mapping[int, Topic]) -> None:
+    def __init__(self, ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -> None:
         self._plan = plan
         self._topics = topics
         extracts = dict(read_extracts(ws, [member.url_id for member in plan.examples]))

@@ -17,14 +17,14 @@ from probekeeper.harvest.balance import Pick, Purpose, choose_additions
 from probekeeper.harvest.candidates import Vetter
 from probekeeper.harvest.leads import choose_leads
 from probekeeper.harvest.queries import take_turns
-from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, Outcome
+from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, LeadOutcome
 from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.searches import queries_for
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather
 from probekeeper.harvest.sources.links import outward_hits
 from probekeeper.harvest.sources.table import open_sources
-from probekeeper.harvest.survey import Plan, Survey
+from probekeeper.harvest.survey import HarvestPlan, Survey
 from probekeeper.harvest.trimming import over_covered
 from probekeeper.history.status import Status
 from probekeeper.meaning.tools import Tools
@@ -87,13 +87,13 @@ def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
     with ws.db.lock("harvest"), announcing_proposals(ws):
         names = _chosen_lists(Survey(ws).names, list_names)
         tools = Tools(ws)
-        analyst = fit_if_outdated(ws, tools, names)
+        models = fit_if_outdated(ws, tools, names)
         survey = Survey(ws)
         topics = {topic.id: topic for topic in list_topics(ws)}
         plans = [survey.plan(name) for name in names]
         queries = {plan.list_name: queries_for(ws, plan, topics) if plan.needs.room else [] for plan in plans}
         gathered = gather(open_sources(ws), take_turns(queries.values()))
-        vetter = Vetter(ws, analyst, tools, _suggested_for_several_lists(gathered.hits))
+        vetter = Vetter(ws, models, tools, _suggested_for_several_lists(gathered.hits))
         results = []
         for plan in plans:
             result = ListHarvest(plan.list_name, plan.needs.room, sum(bool(q.text) for q in queries[plan.list_name]))
@@ -113,7 +113,7 @@ def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
 def _require_answers(gathered: Gathered, results: Sequence[ListHarvest]) -> None:
     """Raises ServiceError if the harvest is empty because nothing answered."""
     fetched = sum(result.fetched for result in results)
-    if fetched > sum(result.dropped.get(Outcome.NO_ANSWER, 0) for result in results):
+    if fetched > sum(result.dropped.get(LeadOutcome.NO_ANSWER, 0) for result in results):
         return
     if gathered.failures and not any(query.text for query in gathered.answered):
         raise ServiceError(f"Nothing was found, because every source failed. {next(iter(gathered.failures.values()))}")
@@ -138,7 +138,7 @@ def _suggested_for_several_lists(hits: Mapping[Query, list[Hit]]) -> set[str]:
 def _fill(
     ws: Workspace,
     survey: Survey,
-    plan: Plan,
+    plan: HarvestPlan,
     hits: Mapping[Query, list[Hit]],
     vetter: Vetter,
     topics: Mapping[int, Topic],
@@ -153,29 +153,29 @@ def _fill(
     leads, refused = choose_leads(hits, _linked(ws, plan), gate, earlier, plan.policy.harvest_fetches)
     passed, outcomes = vetter.vet(plan, leads, gate, survey.fingerprints(plan.list_name))
     picks = choose_additions(passed, word_likeness([c.extract for c in passed]), plan.needs) if passed else []
-    outcomes |= {candidate.lead: Outcome.SPARE for candidate in passed}
+    outcomes |= {candidate.lead: LeadOutcome.SPARE for candidate in passed}
     result.fetched = len(leads)
     with ws.db.write() as connection:
         drafts = [_draft(plan, pick, topics) for pick in picks]
         opened = open_drafts(connection, drafts, RAISED_BY, ws.now())
         for pick, draft in zip(picks, drafts, strict=True):
             if draft.key in opened:
-                outcomes[pick.candidate.lead] = Outcome.PROPOSED
+                outcomes[pick.candidate.lead] = LeadOutcome.PROPOSED
                 result.proposed += 1
                 result.approved += _approve_by_policy(ws, connection, plan, pick.candidate, opened[draft.key])
         _remember(ws, connection, plan.list_name, outcomes)
-    dropped = refused + Counter(outcome for outcome in outcomes.values() if outcome is not Outcome.PROPOSED)
+    dropped = refused + Counter(outcome for outcome in outcomes.values() if outcome is not LeadOutcome.PROPOSED)
     result.dropped = {str(outcome): count for outcome, count in dropped.most_common()}
 
 
-def _linked(ws: Workspace, plan: Plan) -> list[Hit]:
+def _linked(ws: Workspace, plan: HarvestPlan) -> list[Hit]:
     if LINKS not in ws.settings.harvest_sources:
         return []
     alive = {member.url_id: member.url for member in plan.members if member.listed and member.status == Status.ALIVE}
     return outward_hits((alive[url_id], extract.links) for url_id, extract in read_extracts(ws, list(alive)))
 
 
-def _draft(plan: Plan, pick: Pick, topics: Mapping[int, Topic]) -> Draft:
+def _draft(plan: HarvestPlan, pick: Pick, topics: Mapping[int, Topic]) -> Draft:
     candidate = pick.candidate
     topic = topics.get(candidate.topic_id or 0)
     evidence = {
@@ -196,7 +196,7 @@ def _draft(plan: Plan, pick: Pick, topics: Mapping[int, Topic]) -> Draft:
 
 
 def _approve_by_policy(
-    ws: Workspace, connection: Connection, plan: Plan, candidate: Candidate, proposal_id: int
+    ws: Workspace, connection: Connection, plan: HarvestPlan, candidate: Candidate, proposal_id: int
 ) -> bool:
     least = plan.policy.auto_approve_confidence
     if least is None or candidate.confidence < least:
@@ -209,7 +209,7 @@ def _approve_by_policy(
     return True
 
 
-def _propose_trims(ws: Workspace, survey: Survey, plan: Plan) -> int:
+def _propose_trims(ws: Workspace, survey: Survey, plan: HarvestPlan) -> int:
     earlier = survey.proposals([plan.list_name])
     spared = {row.url for row in earlier if row.action == Action.TRIM and row.state == State.REJECTED}
     drafts = over_covered(plan.members, plan.reference, plan.policy.size_budget, spared)
@@ -219,7 +219,7 @@ def _propose_trims(ws: Workspace, survey: Survey, plan: Plan) -> int:
     return len(raised)
 
 
-def _remember(ws: Workspace, connection: Connection, list_name: str, outcomes: Mapping[Lead, Outcome]) -> None:
+def _remember(ws: Workspace, connection: Connection, list_name: str, outcomes: Mapping[Lead, LeadOutcome]) -> None:
     now = ws.now()
     rows: list[dict[str, Any]] = [
         {"list_name": list_name, "url": lead.url, "seen_at": now, "outcome": outcome, "evidence": lead.evidence()}

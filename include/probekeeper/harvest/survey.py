@@ -13,7 +13,7 @@ from probekeeper.curation.safety import Safety
 from probekeeper.harvest.balance import Needs, Waiting, assess_needs
 from probekeeper.harvest.leads import Gate, hosts_listed_by_path
 from probekeeper.harvest.queries import main_languages
-from probekeeper.harvest.records import Outcome
+from probekeeper.harvest.records import LeadOutcome
 from probekeeper.harvest.sensitive import category_of_address
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
@@ -29,7 +29,7 @@ _ENOUGH_EXAMPLES = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class HarvestPlan:
     list_name: str
     policy: Policy
     members: Sequence[Member]
@@ -56,7 +56,7 @@ class Survey:
             rows = connection.execute(select(urls.c.id, captures.c.fingerprint).select_from(last_good))
             self._fingerprints = {row.id: int(row.fingerprint, 16) for row in rows if row.fingerprint}
 
-    def plan(self, list_name: str) -> Plan:
+    def plan(self, list_name: str) -> HarvestPlan:
         policy = self._ws.settings.policy_for(list_name)
         members = self.members[list_name]
         reference = (
@@ -73,25 +73,25 @@ class Survey:
         needs = assess_needs(members, reference, waiting, replaced, policy)
         languages = list(policy.languages) or main_languages(member.language for member in members)
         examples = self._examples([*members, *reference], needs.categories, languages)
-        return Plan(list_name, policy, members, reference, languages, needs, examples)
+        return HarvestPlan(list_name, policy, members, reference, languages, needs, examples)
 
-    def gate(self, plan: Plan) -> Gate:
+    def gate(self, plan: HarvestPlan) -> Gate:
         neighbours = self._neighbours(plan.list_name)
-        known: dict[str, Outcome] = {}
+        known: dict[str, LeadOutcome] = {}
         for row in self.proposals(neighbours):
             joining = row.url if row.action == Action.ADD else row.target
             if joining and row.state == State.REJECTED:
-                known[spelling_key(joining)] = Outcome.REJECTED
+                known[spelling_key(joining)] = LeadOutcome.REJECTED
             elif joining and row.state in (State.OPEN, State.APPROVED):
-                known[spelling_key(joining)] = Outcome.WAITING if row.state == State.OPEN else Outcome.LISTED
+                known[spelling_key(joining)] = LeadOutcome.WAITING if row.state == State.OPEN else LeadOutcome.LISTED
         for member in (member for name in neighbours for member in self.members[name]):
-            known[spelling_key(member.url)] = Outcome.LISTED if member.listed else Outcome.REJECTED
+            known[spelling_key(member.url)] = LeadOutcome.LISTED if member.listed else LeadOutcome.REJECTED
 
-        def objection(url: str) -> Outcome | None:
+        def objection(url: str) -> LeadOutcome | None:
             if self._safety.objection(plan.list_name, url):
-                return Outcome.UNSAFE if is_private_host(host_of(url)) else Outcome.DENIED
+                return LeadOutcome.UNSAFE if is_private_host(host_of(url)) else LeadOutcome.DENIED
             category = category_of_address(url)
-            return Outcome.SENSITIVE if category and category not in plan.policy.sensitive_categories else None
+            return LeadOutcome.SENSITIVE if category and category not in plan.policy.sensitive_categories else None
 
         return Gate(known, objection, hosts_listed_by_path(member.url for member in plan.members if member.listed))
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 
-class Evidence(NamedTuple):
+class LifeSigns(NamedTuple):
     """A URL's alive and dead verdicts, oldest first, as days since 1970. Unknown and blocked are left out."""
 
     days: Sequence[float]
@@ -34,7 +34,7 @@ class Shape(StrEnum):
     ALWAYS_OFF = "always_off"
 
 
-def spell_of(evidence: Evidence, listed_on: float | None, *, revival: bool) -> Spell | None:
+def spell_of(evidence: LifeSigns, listed_on: float | None, *, revival: bool) -> Spell | None:
     """With revival only a death that lasts to the newest capture counts; without, the first dead verdict is final.
 
     None if nothing was seen since the URL was listed.
@@ -62,7 +62,7 @@ def spell_of(evidence: Evidence, listed_on: float | None, *, revival: bool) -> S
     return Spell(entry, (last_alive + days[death] - birth) / 2 if death > first or watched_from_birth else entry, True)
 
 
-def shape_of(evidence: Evidence, listed_on: float | None = None) -> Shape | None:
+def shape_of(evidence: LifeSigns, listed_on: float | None = None) -> Shape | None:
     """The class of the timeline since listing. One capture makes no timeline."""
     dead = evidence.dead[0 if listed_on is None else bisect_left(evidence.days, listed_on) :]
     if len(dead) < 2:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from probekeeper.store.documents import Document
+from probekeeper.store.documents import StoredDocument
 from probekeeper.workspace import Workspace
 
-FORECASTS = Document("models/forecasts.json", version=1, made_by="stale")
+FORECASTS = StoredDocument("models/forecasts.json", version=1, made_by="stale")
 
 
 def load_forecasts(ws: Workspace) -> dict[str, Any] | None:

@@ -29,14 +29,14 @@ class Observation:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class DerivedStatus:
     status: Status
     since: datetime | None = None
     # The dead verdicts that count, since the URL was last alive.
     strikes: tuple[Observation, ...] = ()
 
 
-def standing(observations: Iterable[Observation], rule: CycleSettings) -> Standing:
+def derive_status(observations: Iterable[Observation], rule: CycleSettings) -> DerivedStatus:
     """Depends on the observations' times alone, never on the order in which they arrived."""
     # Of two at one instant, the alive one comes last, and so wins.
     timeline = sorted(
@@ -46,17 +46,17 @@ def standing(observations: Iterable[Observation], rule: CycleSettings) -> Standi
     streak = list(takewhile(lambda seen: seen.verdict not in ALIVE, reversed(timeline)))[::-1]
     strikes = count_strikes(streak, rule)
     if struck_out(strikes, rule):
-        return Standing(Status.DEAD, strikes[0].at, strikes)
+        return DerivedStatus(Status.DEAD, strikes[0].at, strikes)
 
     silence = list(takewhile(lambda seen: seen.verdict not in DEAD, reversed(streak)))[::-1]
     if silence and silence[-1].at - silence[0].at >= timedelta(days=rule.unreachable_days):
-        return Standing(Status.UNREACHABLE, silence[0].at, strikes)
+        return DerivedStatus(Status.UNREACHABLE, silence[0].at, strikes)
     if strikes:
-        return Standing(Status.FAILING, strikes[0].at, strikes)
+        return DerivedStatus(Status.FAILING, strikes[0].at, strikes)
 
     since_last_dead = takewhile(lambda seen: seen.verdict not in DEAD, reversed(timeline))
     alive = [seen.at for seen in since_last_dead if seen.verdict in ALIVE]
-    return Standing(Status.ALIVE, alive[-1]) if alive else Standing(Status.UNCHECKED)
+    return DerivedStatus(Status.ALIVE, alive[-1]) if alive else DerivedStatus(Status.UNCHECKED)
 
 
 def count_strikes(streak: Iterable[Observation], rule: CycleSettings) -> tuple[Observation, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from probekeeper.lists.merging import Entry, Merge, merge_list
+from probekeeper.lists.merging import Entry, ListMerge, merge_list
 from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
 from probekeeper.lists.row_checks import note_import
 from probekeeper.lists.sources import list_files, read_list
@@ -96,7 +96,7 @@ def load_entries(connection: Connection, list_name: str) -> dict[str, Entry]:
     return {record[0]: Entry(Row(*record[:6]), *record[6:]) for record in found}
 
 
-def _import_list(ws: Workspace, source: SourceList, force: bool) -> Merge:
+def _import_list(ws: Workspace, source: SourceList, force: bool) -> ListMerge:
     now = ws.now()
     with ws.db.write() as connection:
         hold_until_commit(connection, "curation")
@@ -135,7 +135,7 @@ def _save_list(connection: Connection, source: SourceList, now: datetime) -> Non
         connection.execute(lists.update().where(lists.c.name == source.name).values(values))
 
 
-def _count(summary: ImportSummary, source: SourceList, merge: Merge) -> None:
+def _count(summary: ImportSummary, source: SourceList, merge: ListMerge) -> None:
     summary.names.append(source.name)
     summary.rows += len(source.rows)
     summary.added += merge.added
@@ -156,7 +156,7 @@ def _log_problems(problems: Sequence[Problem]) -> None:
         log.warning("%s: %s more problems. `probekeeper lint` shows them all.", problems[0].file, f"{more:,}")
 
 
-def _log_merge(file: str, merge: Merge) -> None:
+def _log_merge(file: str, merge: ListMerge) -> None:
     if merge.held:
         advice = "If it is right, run `probekeeper import --force` on it." if merge.seems_cut else "Mend the file."
         log.warning("%s may be incomplete, so the rows that it lacks stay (%d). %s", file, len(merge.held), advice)

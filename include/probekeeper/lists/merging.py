@@ -34,7 +34,7 @@ class Entry:
 
 
 @dataclass(slots=True)
-class Merge:
+class ListMerge:
     # Each entry to write, with the reason to publish; None leaves the earlier reason.
     writes: list[tuple[Entry, str | None]] = field(default_factory=list)
     added: int = 0
@@ -51,9 +51,9 @@ class Merge:
     seems_cut: bool = False
 
 
-def merge_list(source: SourceList, known: Mapping[str, Entry], today: str, *, force: bool = False) -> Merge:
+def merge_list(source: SourceList, known: Mapping[str, Entry], today: str, *, force: bool = False) -> ListMerge:
     """`force` believes a file that only seems cut. One that is known to be incomplete still removes nothing."""
-    merge = Merge()
+    merge = ListMerge()
     rows = {row.url: row for row in source.rows}
     upstream = sorted((entry for entry in known.values() if entry.in_upstream), key=lambda entry: entry.position or 0)
     if not force and (whole_rows := _rows_before_cut(source, upstream)) is not None:
@@ -76,7 +76,7 @@ def merge_list(source: SourceList, known: Mapping[str, Entry], today: str, *, fo
     return merge
 
 
-def _drop(merge: Merge, entry: Entry) -> None:
+def _drop(merge: ListMerge, entry: Entry) -> None:
     stays = entry.listed and entry.pinned
     after = replace(entry, in_upstream=False, position=None, added_here=stays)
     if stays:
@@ -87,7 +87,7 @@ def _drop(merge: Merge, entry: Entry) -> None:
         merge.writes.append((after, "Removed upstream" if entry.listed else None))
 
 
-def _keep(merge: Merge, before: Entry | None, row: Row, position: int) -> None:
+def _keep(merge: ListMerge, before: Entry | None, row: Row, position: int) -> None:
     # Once upstream has a row that we added, the row is upstream's.
     after = Entry(row, position, True, False, bool(before and before.retired), bool(before and before.pinned))
     reason = None

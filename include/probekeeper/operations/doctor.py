@@ -27,7 +27,7 @@ from probekeeper.store.schema.lists import is_visited
 from probekeeper.store.schema.observations import urls
 from probekeeper.verdicts.records import ALIVE, Verdict
 from probekeeper.visits.checking import check_urls
-from probekeeper.visits.last_seen import load_subjects
+from probekeeper.visits.last_seen import load_watched
 from probekeeper.visits.recording import failure_code
 from probekeeper.workspace import Workspace
 
@@ -36,13 +36,13 @@ _SAMPLE = 10
 Result = tuple[Literal["ok", "warning", "failed"], str]
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     check: str
     result: str
     detail: str
 
 
-def examine(ws: Workspace) -> Iterator[Finding]:
+def examine(ws: Workspace) -> Iterator[Diagnosis]:
     checks: dict[str, Callable[[Workspace], Result]] = {
         "database": _database,
         "settings": _settings,
@@ -58,16 +58,16 @@ def examine(ws: Workspace) -> Iterator[Finding]:
         checks["second vantage"] = _second_vantage
     for name, check in checks.items():
         try:
-            yield Finding(name, *check(ws))
+            yield Diagnosis(name, *check(ws))
         except ProbekeeperError as error:
-            yield Finding(name, "failed", str(error))
+            yield Diagnosis(name, "failed", str(error))
 
 
 def _database(ws: Workspace) -> Result:
     ws.db.require_intact()
     with ws.db.read() as connection:
         for batch in batches(connection.scalars(select(urls.c.id)).all()):
-            load_subjects(connection, batch)
+            load_watched(connection, batch)
     with ws.db.write() as connection:
         count = connection.scalar(select(func.count()).select_from(urls))
     return "ok", f"{ws.db} has schema {current_revision(ws.db)} and {count:,} URLs."

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from probekeeper.lists.records import COLUMNS
 from probekeeper.publish.markdown import as_code, as_text
-from probekeeper.publish.records import Listed
+from probekeeper.publish.records import PublishedRow
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     ADDED = "added"
     REMOVED = "removed"
     EDITED = "edited"
@@ -21,7 +21,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Change:
     list_name: str
-    kind: Kind
+    kind: ChangeKind
     # Empty for a change to the whole list.
     url: str
     # What changed, as in "alive -> failing"; for a row added or removed, its category.
@@ -30,39 +30,39 @@ class Change:
 
 
 _HEADINGS = {
-    Kind.REMOVED: "Removed",
-    Kind.ADDED: "Added",
-    Kind.EDITED: "Edited",
-    Kind.REORDERED: "Order",
-    Kind.STATUS: "Status",
+    ChangeKind.REMOVED: "Removed",
+    ChangeKind.ADDED: "Added",
+    ChangeKind.EDITED: "Edited",
+    ChangeKind.REORDERED: "Order",
+    ChangeKind.STATUS: "Status",
 }
 
 
 def compare_lists(
-    name: str, before: Sequence[Listed], after: Sequence[Listed], reasons: Mapping[str, str]
+    name: str, before: Sequence[PublishedRow], after: Sequence[PublishedRow], reasons: Mapping[str, str]
 ) -> Iterator[Change]:
     old, new = ({item.row.url: item for item in side} for side in (before, after))
     for url, item in old.items():
         if url not in new:
-            yield Change(name, Kind.REMOVED, url, item.row.category_code, reasons.get(url, ""))
+            yield Change(name, ChangeKind.REMOVED, url, item.row.category_code, reasons.get(url, ""))
     for url, item in new.items():
         was = old.get(url)
         if was is None:
-            yield Change(name, Kind.ADDED, url, item.row.category_code, reasons.get(url, ""))
+            yield Change(name, ChangeKind.ADDED, url, item.row.category_code, reasons.get(url, ""))
         elif was.row != item.row:
-            yield Change(name, Kind.EDITED, url, _edits(was, item), reasons.get(url, ""))
+            yield Change(name, ChangeKind.EDITED, url, _edits(was, item), reasons.get(url, ""))
         if was and was.status != item.status:
             reason = ": ".join(filter(None, (item.verdict, item.status_reason)))
-            yield Change(name, Kind.STATUS, url, f"{was.status} → {item.status}", reason)
+            yield Change(name, ChangeKind.STATUS, url, f"{was.status} → {item.status}", reason)
     if [url for url in old if url in new] != [url for url in new if url in old]:
-        yield Change(name, Kind.REORDERED, "", "rows changed places")
+        yield Change(name, ChangeKind.REORDERED, "", "rows changed places")
 
 
 class ChangeLog:
     """Takes changes list by list and keeps only their text."""
 
     def __init__(self) -> None:
-        self.counts: Counter[Kind] = Counter()
+        self.counts: Counter[ChangeKind] = Counter()
         self._sections: list[bytes] = []
 
     def add(self, name: str, changes: Sequence[Change], remark: str = "") -> None:
@@ -76,10 +76,14 @@ class ChangeLog:
 
     def summary(self) -> str:
         counts = self.counts
-        parts = [f"{counts[kind]:,} {kind}" for kind in (Kind.ADDED, Kind.REMOVED, Kind.EDITED) if counts[kind]]
-        if counts[Kind.STATUS]:
-            parts.append(f"{counts[Kind.STATUS]:,} with a new status")
-        if counts[Kind.REORDERED]:
+        parts = [
+            f"{counts[kind]:,} {kind}"
+            for kind in (ChangeKind.ADDED, ChangeKind.REMOVED, ChangeKind.EDITED)
+            if counts[kind]
+        ]
+        if counts[ChangeKind.STATUS]:
+            parts.append(f"{counts[ChangeKind.STATUS]:,} with a new status")
+        if counts[ChangeKind.REORDERED]:
             parts.append("order changed")
         return ", ".join(parts) or "no row changed"
 
@@ -88,7 +92,7 @@ class ChangeLog:
         return b"\n".join([f"# Release {version}\n\n{since}: {as_text(summary)}.\n".encode(), *self._sections])
 
 
-def _edits(was: Listed, item: Listed) -> str:
+def _edits(was: PublishedRow, item: PublishedRow) -> str:
     return "; ".join(
         f'{column} "{old}" → "{new}"'
         for column, old, new in zip(COLUMNS, was.row.cells(), item.row.cells(), strict=True)

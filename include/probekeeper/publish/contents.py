@@ -14,8 +14,8 @@ from probekeeper.curation.dropping import dropped_lists
 from probekeeper.lists.records import Row
 from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts
-from probekeeper.publish.publisher import Draft
-from probekeeper.publish.records import Listed, ListState
+from probekeeper.publish.publisher import ReleaseContents
+from probekeeper.publish.records import ListState, PublishedRow
 from probekeeper.store.schema.lists import entries, is_listed, lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics, topics
@@ -25,7 +25,7 @@ from probekeeper.workspace import Workspace
 
 
 @contextmanager
-def drafted(ws: Workspace) -> Iterator[tuple[Draft, RowCheck]]:
+def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]]:
     """One query reads every row, so a decision that touches two lists is never half in a release.
 
     The rows wait in a temporary file: uploading holds neither the database nor more than one list in memory.
@@ -59,7 +59,7 @@ def drafted(ws: Workspace) -> Iterator[tuple[Draft, RowCheck]]:
             rows, digest = counted.get(name) or (0, load(name).digest())
             licence, credit = ws.settings.licence or licence, ws.settings.credit or credit
             facts[name] = ListFacts(rows=rows, digest=digest, licence=licence, credit=credit)
-        yield Draft(facts, load, dropped), check
+        yield ReleaseContents(facts, load, dropped), check
 
 
 def _every_row() -> Executable:
@@ -97,7 +97,7 @@ def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home:
             if override:
                 code, description = override, CATEGORIES.get(override, description)
             state.listed.append(
-                Listed(
+                PublishedRow(
                     Row(url, code, description, added, source, notes),
                     status,
                     verdict or "",
@@ -134,4 +134,4 @@ def _packed(state: ListState) -> bytes:
 
 def _unpacked(name: str, data: bytes) -> ListState:
     listed, reasons = orjson.loads(data)
-    return ListState(name, [Listed(Row(*cells), *rest) for cells, *rest in listed], reasons)
+    return ListState(name, [PublishedRow(Row(*cells), *rest) for cells, *rest in listed], reasons)

@@ -21,8 +21,8 @@ from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.records import GLOBAL, Row
 from probekeeper.lists.sources import ListFile, list_files
 from probekeeper.publish.contents import publishable
-from probekeeper.publish.pull_requests import Check, Evidence, pull_request
-from probekeeper.publish.upstream import Decided, Part, edit_upstream
+from probekeeper.publish.pull_requests import Check, Proof, pull_request
+from probekeeper.publish.upstream import OurChanges, Part, edit_upstream
 from probekeeper.store.schema.lists import entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.textfiles import read_file_bytes
@@ -99,7 +99,7 @@ def _opened(path: Path) -> UpstreamFile:
     return UpstreamFile(read_file_bytes(path), path.relative_to(root).as_posix())
 
 
-def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str, Decided]:
+def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str, OurChanges]:
     ours = entries.c.retired | entries.c.added_here | entries.c.category_override.is_not(None)
     query = select(entries, urls.c.url, is_listed.label("listed")).join(urls).where(ours).order_by(entries.c.id)
     by_list = defaultdict(list)
@@ -123,7 +123,7 @@ def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str
                 continue
             code = entry.category_override or entry.category_code
             added[entry.url] = Row(entry.url, code, CATEGORIES[code], entry.date_added, entry.source, entry.notes)
-        decided[name] = Decided(
+        decided[name] = OurChanges(
             retired=[entry.url for entry in found if entry.retired],
             added=added,
             categories={
@@ -135,7 +135,7 @@ def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str
     return decided
 
 
-def _evidence(connection: Connection, url: str, home: str) -> Evidence:
+def _evidence(connection: Connection, url: str, home: str) -> Proof:
     latest = connection.execute(
         select(captures.c.captured_at, captures.c.verdict, captures.c.reason)
         .join_from(captures, urls, captures.c.url_id == urls.c.id)
@@ -144,4 +144,4 @@ def _evidence(connection: Connection, url: str, home: str) -> Evidence:
         .limit(_CHECKS_SHOWN)
     ).all()
     checks = [Check(at, verdict, publishable(reason, home)) for at, verdict, reason in reversed(latest)]
-    return Evidence(connection.scalar(select(urls.c.last_good_at).where(urls.c.url == url)), checks)
+    return Proof(connection.scalar(select(urls.c.last_good_at).where(urls.c.url == url)), checks)

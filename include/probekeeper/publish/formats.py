@@ -11,7 +11,7 @@ import orjson
 from probekeeper.categories import CATEGORIES
 from probekeeper.lists.records import GLOBAL, Row, country_of
 from probekeeper.lists.writing import as_lines, csv_line, csv_rows, list_csv
-from probekeeper.publish.records import Listed, ListState
+from probekeeper.publish.records import ListState, PublishedRow
 from probekeeper.publish.short_lists import SIZES, most_varied
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
 from probekeeper.urls import host_of, is_ip
@@ -60,10 +60,10 @@ def list_files(
         yield f"short/{name}.{size}.txt", as_lines(row.url for row in chosen)
 
 
-def read_listed(rows_csv: bytes, status_csv: bytes) -> list[Listed]:
+def read_listed(rows_csv: bytes, status_csv: bytes) -> list[PublishedRow]:
     """A published list, from its CSV and its status file."""
     return [
-        Listed(Row(*cells), status=from_text_cell(known[1]), verdict=from_text_cell(known[2]))
+        PublishedRow(Row(*cells), status=from_text_cell(known[1]), verdict=from_text_cell(known[2]))
         for cells, known in zip(_body(rows_csv), _body(status_csv), strict=True)
     ]
 
@@ -86,7 +86,7 @@ def _test_list(results: Sequence[Mapping[str, str]]) -> bytes:
     return orjson.dumps({"metadata": metadata, "results": results}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _status_csv(listed: Sequence[Listed]) -> bytes:
+def _status_csv(listed: Sequence[PublishedRow]) -> bytes:
     lines = (
         (
             item.row.url,

@@ -13,7 +13,7 @@ from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.publish.attempts import Attempts
-from probekeeper.publish.changes import ChangeLog, Kind, compare_lists
+from probekeeper.publish.changes import ChangeKind, ChangeLog, compare_lists
 from probekeeper.publish.formats import GlobalRows, list_files
 from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
@@ -40,7 +40,7 @@ AddFile = Callable[[str, bytes], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class ReleaseContents:
     """The next release's lists. They are loaded one at a time."""
 
     lists: Mapping[str, ListFacts]
@@ -72,7 +72,7 @@ class Publisher:
                 "Undo what was wrong, then run `probekeeper resume`."
             )
 
-    def publish(self, draft: Draft, as_of: datetime, *, force: bool = False) -> Publication:
+    def publish(self, draft: ReleaseContents, as_of: datetime, *, force: bool = False) -> Publication:
         as_of = as_of.astimezone(UTC).replace(microsecond=0)
         self.require_not_held()
         if parent := self.parent:
@@ -148,7 +148,7 @@ class Publisher:
             self.attempts.abandon(writer.version)
             raise
 
-    def _write_lists(self, draft: Draft, add: AddFile, changes: ChangeLog) -> None:
+    def _write_lists(self, draft: ReleaseContents, add: AddFile, changes: ChangeLog) -> None:
         global_rows = GlobalRows.of(draft.load(GLOBAL)) if GLOBAL in draft.lists else None
         earlier = _digests(self.parent.lists) if self.parent else {}
         with progress("Publishing lists", len(draft.lists)) as advance:
@@ -157,7 +157,7 @@ class Publisher:
                 for path, data in list_files(state, global_rows, self._earlier_descriptor(name)):
                     add(path, data)
                 if name not in earlier:
-                    changes.counts[Kind.ADDED] += facts.rows
+                    changes.counts[ChangeKind.ADDED] += facts.rows
                     changes.add(name, [], f"A new list. Rows: {facts.rows:,}.")
                 elif earlier[name] != facts.digest:
                     self._log_changes(state, changes)

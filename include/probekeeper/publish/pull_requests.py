@@ -17,13 +17,13 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class Proof:
     last_good_at: datetime | None = None
     # The latest few, oldest first.
     checks: Sequence[Check] = ()
 
 
-def pull_request(name: str, edits: Sequence[Edit], evidence: Mapping[str, Evidence]) -> str:
+def pull_request(name: str, edits: Sequence[Edit], evidence: Mapping[str, Proof]) -> str:
     counts = Counter(edit.part for edit in edits)
     tally = ", ".join(f"{counts[part]} {part if counts[part] > 1 else part[:-1]}" for part in Part if counts[part])
     lines = [f"# Update the {as_text(name)} list: {tally}", "", "Prepared with probekeeper. Dates are UTC."]
@@ -32,11 +32,11 @@ def pull_request(name: str, edits: Sequence[Edit], evidence: Mapping[str, Eviden
             lines += ["", f"## {part.capitalize()}", ""]
         for edit in edits:
             if edit.part is part:
-                lines += _item(edit, name, evidence.get(edit.url, Evidence()))
+                lines += _item(edit, name, evidence.get(edit.url, Proof()))
     return "\n".join(lines) + "\n"
 
 
-def _item(edit: Edit, name: str, evidence: Evidence) -> Iterator[str]:
+def _item(edit: Edit, name: str, evidence: Proof) -> Iterator[str]:
     outcome = f" {'becomes' if edit.part is Part.REPAIRS else 'as'} {as_code(edit.outcome)}" if edit.outcome else ""
     elsewhere = f" (list {as_text(edit.list_name)})" if edit.list_name != name else ""
     yield f"- {as_code(edit.url)}{outcome}{elsewhere}{': ' if edit.reason else ''}{as_text(edit.reason)}"

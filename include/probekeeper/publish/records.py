@@ -22,7 +22,7 @@ class VerificationError(ProbekeeperError):
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class PublishedRow:
     """A row, with what we know of its URL."""
 
     row: Row
@@ -39,7 +39,7 @@ class ListState:
     """A list as it would be published now."""
 
     name: str
-    listed: list[Listed]
+    listed: list[PublishedRow]
     # Why each row last changed, by URL, also for rows that have left.
     reasons: dict[str, str] = field(default_factory=dict)
 

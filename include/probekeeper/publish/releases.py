@@ -15,7 +15,7 @@ from probekeeper.publish.manifest import (
     read_pointer,
     release_key,
 )
-from probekeeper.publish.records import Listed, VerificationError
+from probekeeper.publish.records import PublishedRow, VerificationError
 from probekeeper.publish.signing import PublicKey
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
@@ -84,7 +84,7 @@ def read_file(store: ObjectStore, manifest: Manifest, path: str) -> bytes:
     return data
 
 
-def load_list(store: ObjectStore, manifest: Manifest | None, name: str) -> list[Listed]:
+def load_list(store: ObjectStore, manifest: Manifest | None, name: str) -> list[PublishedRow]:
     """Empty where the release has no such list."""
     if manifest is None or name not in manifest.lists:
         return []

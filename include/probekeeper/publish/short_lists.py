@@ -5,7 +5,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from probekeeper.publish.records import Listed
+from probekeeper.publish.records import PublishedRow
 from probekeeper.urls import host_of
 
 SIZES = (100, 20)
@@ -14,7 +14,7 @@ _AILING = ("failing", "dead")
 _PREFERENCE = {"alive": 0, "unchecked": 1, "unreachable": 2, "failing": 3, "dead": 4}
 
 
-def most_varied(listed: Sequence[Listed], count: int) -> list[int]:
+def most_varied(listed: Sequence[PublishedRow], count: int) -> list[int]:
     """Indexes of up to `count` rows, best first. Failing and dead URLs are taken only if there are no others."""
     sound = [index for index, item in enumerate(listed) if item.status not in _AILING]
     chosen = _greedy(listed, sound, count)
@@ -23,7 +23,7 @@ def most_varied(listed: Sequence[Listed], count: int) -> list[int]:
     return chosen
 
 
-def _greedy(listed: Sequence[Listed], candidates: Sequence[int], count: int) -> list[int]:
+def _greedy(listed: Sequence[PublishedRow], candidates: Sequence[int], count: int) -> list[int]:
     """Takes the row that adds most to the categories and topics covered; a repeat is worth less each time."""
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     seen_hosts: Counter[str] = Counter()
@@ -61,6 +61,6 @@ def _worth(times_covered: int) -> float:
     return 1 / (1 + 2 * times_covered)
 
 
-def _preference(item: Listed) -> tuple[int, bytes]:
+def _preference(item: PublishedRow) -> tuple[int, bytes]:
     # A hash favours no part of the list, and keeps the choice steady while other rows come and go.
     return _PREFERENCE[item.status], hashlib.blake2b(item.row.url.encode(), digest_size=8).digest()

@@ -10,7 +10,7 @@ from probekeeper.curation.removals import lost_removals, note_removals, remove_a
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
-from probekeeper.publish.contents import drafted
+from probekeeper.publish.contents import release_contents
 from probekeeper.publish.manifest import Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher, lift_hold
 from probekeeper.publish.records import Publication
@@ -48,7 +48,7 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
             log.warning("Retired again, as curators had decided: %s.", named([url for _, url in lost]))
         elif lost:
             faults.append(lost_removals_fault(lost))
-        with drafted(ws) as (draft, rows):
+        with release_contents(ws) as (draft, rows):
             faults += lineage.database_faults(draft, rows)
             if faults and not (force and draft.lists):
                 raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
@@ -82,7 +82,7 @@ def require_publishable(ws: Workspace) -> None:
         faults = list(lineage.store_faults())
         if lost := lost_removals(ws):
             faults.append(lost_removals_fault(lost))
-        with drafted(ws) as (draft, rows):
+        with release_contents(ws) as (draft, rows):
             faults += lineage.database_faults(draft, rows)
     if faults:
         raise UnsoundStateError(" ".join(faults))

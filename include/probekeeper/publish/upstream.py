@@ -17,7 +17,7 @@ class Part(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Decided:
+class OurChanges:
     """Where a list differs from upstream's by our choice. Each mapping is by URL."""
 
     retired: Collection[str] = ()
@@ -39,15 +39,15 @@ class Edit:
 
 
 @dataclass(slots=True)
-class Plan:
+class PatchPlan:
     edits: list[Edit] = field(default_factory=list)
     # Each URL that upstream's lint would refuse, and why.
     left_out: dict[str, str] = field(default_factory=dict)
 
 
 def edit_upstream(
-    name: str, parts: Collection[Part], decided: Mapping[str, Decided], files: Mapping[str, UpstreamFile]
-) -> Plan:
+    name: str, parts: Collection[Part], decided: Mapping[str, OurChanges], files: Mapping[str, UpstreamFile]
+) -> PatchPlan:
     """Edits the list's file. The global list's patch edits countries' files too, as no URL may be in both."""
     editor = _Editor(name, decided, files)
     own, file = decided[name], files[name]
@@ -69,8 +69,8 @@ def edit_upstream(
 
 
 class _Editor:
-    def __init__(self, name: str, decided: Mapping[str, Decided], files: Mapping[str, UpstreamFile]) -> None:
-        self.plan = Plan()
+    def __init__(self, name: str, decided: Mapping[str, OurChanges], files: Mapping[str, UpstreamFile]) -> None:
+        self.plan = PatchPlan()
         self._name = name
         self._decided = decided
         self._own, self._file = decided[name], files[name]

@@ -13,7 +13,7 @@ _LISTS_NAMED = 5
 _NEVER_URGED = SENSITIVE | {"CTRL"}
 
 
-class _Task(NamedTuple):
+class _Advice(NamedTuple):
     # With {n} for the count, and {s} for a plural ending.
     sentence: str
     command: str = ""
@@ -21,15 +21,15 @@ class _Task(NamedTuple):
 
 # Most pressing first: what misleads probes today, then what the list lacks.
 _TASKS = {
-    "proposals": _Task("Decide on proposals for {n} URL{s}.", "probekeeper proposals"),
-    "dead": _Task("Review {n} dead row{s} that probes still test.", "probekeeper status"),
-    "unjudged": _Task("Check {n} row{s} never yet found alive or dead.", "probekeeper run"),
-    "failing": _Task("Keep cycles running to confirm or clear {n} failing row{s}.", "probekeeper run"),
-    "unreachable": _Task("Ask someone in the country about {n} row{s} that we cannot reach.", "probekeeper status"),
-    "duplicates": _Task("Remove {n} duplicate row{s}; the full report names them.", "probekeeper retire"),
-    "oversize": _Task(f"Trim {{n}} row{{s}} to come within the {_MOST_ROWS:,} that a list should hold."),
-    "idle": _Task("Look for new sites: {n} row{s} on lists with no addition for two years.", "probekeeper harvest"),
-    "gaps": _Task("Fill {n} gap{s} where a category has no working site.", "probekeeper harvest"),
+    "proposals": _Advice("Decide on proposals for {n} URL{s}.", "probekeeper proposals"),
+    "dead": _Advice("Review {n} dead row{s} that probes still test.", "probekeeper status"),
+    "unjudged": _Advice("Check {n} row{s} never yet found alive or dead.", "probekeeper run"),
+    "failing": _Advice("Keep cycles running to confirm or clear {n} failing row{s}.", "probekeeper run"),
+    "unreachable": _Advice("Ask someone in the country about {n} row{s} that we cannot reach.", "probekeeper status"),
+    "duplicates": _Advice("Remove {n} duplicate row{s}; the full report names them.", "probekeeper retire"),
+    "oversize": _Advice(f"Trim {{n}} row{{s}} to come within the {_MOST_ROWS:,} that a list should hold."),
+    "idle": _Advice("Look for new sites: {n} row{s} on lists with no addition for two years.", "probekeeper harvest"),
+    "gaps": _Advice("Fill {n} gap{s} where a category has no working site.", "probekeeper harvest"),
 }
 _IDLE_LIST = "Look for new sites: nothing has been added for {years} years."
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.history.status import Status
-from probekeeper.reports.facts import Listing, Page
+from probekeeper.reports.facts import Listing, PageFacts
 from probekeeper.urls import host_of, site_of
 
 CRITERIA = ("breadth", "depth", "freshness", "efficiency", "upkeep")
@@ -127,7 +127,7 @@ def _too_few_judged(rows: Sequence[Listing]) -> str:
     return "" if 2 * judged >= len(rows) else f"Only {judged:,} of {len(rows):,} rows have been found alive or dead."
 
 
-def _sites_by(pairs: Iterable[tuple[Any, Page]]) -> Counter[Any]:
+def _sites_by(pairs: Iterable[tuple[Any, PageFacts]]) -> Counter[Any]:
     sites = defaultdict(set)
     for subject, page in pairs:
         sites[subject].add(site_of(page.host))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Float, case, cast, extract, func, select
 
-from probekeeper.history.lifetimes import Evidence, day_number
+from probekeeper.history.lifetimes import LifeSigns, day_number
 from probekeeper.history.timelines import is_evidence
 from probekeeper.store.schema.lists import current_category, entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, cycles, urls
@@ -19,11 +19,11 @@ from probekeeper.verdicts.records import ALIVE, DEAD
 
 _EPOCH = date(1970, 1, 1)
 _JULIAN_EPOCH = 2440587.5
-_NO_EVIDENCE = Evidence((), ())
+_NO_EVIDENCE = LifeSigns((), ())
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class PageFacts:
     """One URL, whichever lists it is on."""
 
     id: int
@@ -32,7 +32,7 @@ class Page:
     spelling: str
     status: str = "unchecked"
     pinned: bool = False
-    evidence: Evidence = _NO_EVIDENCE
+    evidence: LifeSigns = _NO_EVIDENCE
     # Of its last good capture.
     final_url: str | None = None
     fingerprint: int | None = None
@@ -51,7 +51,7 @@ class Listing:
     """A row that is on a list, or once was."""
 
     list_name: str
-    page: Page
+    page: PageFacts
     category: str
     # Days since 1970.
     listed_on: float | None
@@ -103,7 +103,7 @@ def load_facts(connection: Connection, now: datetime) -> Facts:
     )
 
 
-def _load_pages(connection: Connection) -> dict[int, Page]:
+def _load_pages(connection: Connection) -> dict[int, PageFacts]:
     evidence = _load_evidence(connection)
     query = select(
         *urls.c["id", "url", "host", "spelling", "status", "pinned"],
@@ -115,7 +115,7 @@ def _load_pages(connection: Connection) -> dict[int, Page]:
         )
     )
     return {
-        row.id: Page(
+        row.id: PageFacts(
             id=row.id,
             url=row.url,
             host=row.host,
@@ -133,7 +133,7 @@ def _load_pages(connection: Connection) -> dict[int, Page]:
     }
 
 
-def _load_evidence(connection: Connection) -> dict[int, Evidence]:
+def _load_evidence(connection: Connection) -> dict[int, LifeSigns]:
     # The database turns times into numbers: millions of datetime objects would cost most of the report's time.
     day: Any = (
         func.julianday(captures.c.captured_at) - _JULIAN_EPOCH
@@ -155,7 +155,7 @@ def _load_evidence(connection: Connection) -> dict[int, Evidence]:
     ids, days, dead = ids[order], days[order], dead[order].astype(bool)
     distinct, starts = np.unique(ids, return_index=True)
     return {
-        int(url_id): Evidence(days[start:end].tolist(), dead[start:end].tolist())
+        int(url_id): LifeSigns(days[start:end].tolist(), dead[start:end].tolist())
         for url_id, start, end in zip(distinct, starts, [*starts[1:], len(ids)], strict=True)
     }
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from probekeeper.reports.leanings import WebSample
-from probekeeper.store.documents import Document
+from probekeeper.store.documents import StoredDocument
 from probekeeper.topics import current as topics
 from probekeeper.workspace import Workspace
 
-_REFERENCE = Document("models/reference.json", version=1, made_by="reference")
+_REFERENCE = StoredDocument("models/reference.json", version=1, made_by="reference")
 
 
 def save_reference(ws: Workspace, source: str, pages: Sequence[Mapping[str, Any]]) -> None:
@@ -21,6 +21,6 @@ def load_reference(ws: Workspace) -> WebSample | None:
     stored = _REFERENCE.load(ws.snapshots)
     if stored is None:
         return None
-    analyst = topics.load_analyst(ws)
-    pages = [analyst.topic_weights(page["words"]) for page in stored["pages"]] if analyst else []
+    models = topics.load_models(ws)
+    pages = [models.topic_weights(page["words"]) for page in stored["pages"]] if models else []
     return WebSample(f"the web at large ({stored['source']}, {stored['drawn_on']})", pages)

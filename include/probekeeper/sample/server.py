@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
 
-from probekeeper.sample.sites import Page, all_sites, page_at
+from probekeeper.sample.sites import SamplePage, all_sites, page_at
 
 SEARCH_URL = "http://search.example/"
 
@@ -21,7 +21,7 @@ class SampleWeb(ThreadingHTTPServer):
     clock_offset = timedelta()
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _SampleHandler)
         self.proxy_url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self) -> Self:
@@ -33,13 +33,13 @@ class SampleWeb(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _SampleHandler(BaseHTTPRequestHandler):
     server: SampleWeb
 
     def do_GET(self) -> None:
         url, kind = urlsplit(self.path), "text/html"
         if self.path.startswith(SEARCH_URL):
-            page, kind = Page(json.dumps(_search(parse_qs(url.query), self.server.week))), "application/json"
+            page, kind = SamplePage(json.dumps(_search(parse_qs(url.query), self.server.week))), "application/json"
         else:
             page = page_at(url.hostname or "", url.path, self.server.week)
         body = page.html.encode()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 _SENTENCES_A_PAGE = 7
 
 
-class Page(NamedTuple):
+class SamplePage(NamedTuple):
     html: str
     status: int = 200
     location: str = ""
@@ -40,11 +40,11 @@ class Site:
         own = random.Random(self.name).sample(pool, _SENTENCES_A_PAGE - 2)
         return random.Random(f"{self.name} {week}").sample([line for line in pool if line not in own], 2) + own
 
-    def home_page(self, week: int) -> Page:
+    def home_page(self, week: int) -> SamplePage:
         account = self.host.partition(".")[0]
         menu = "".join(f'<a href="/{account}/{part}">{self.name} {part}</a> ' for part in ("team", "work", "letters"))
         first, *rest = self.sentences(week)
-        return Page(
+        return SamplePage(
             f'<!doctype html><html lang="{_themes()[self.theme]["language"]}"><meta charset="utf-8">'
             f"<title>{self.name}</title><nav>{menu}</nav><main><h1>{self.name}</h1><h2>{first}</h2>"
             + "".join(f"<p>{sentence}</p>" for sentence in rest)
@@ -68,11 +68,13 @@ def all_sites() -> dict[str, Site]:
     return {site.host: site for site in sites}
 
 
-NOT_FOUND = Page("<title>404 Not Found</title><h1>Not Found</h1>", 404)
-_PARKED = Page("<title>This domain is for sale</title><h1>This domain is for sale</h1><p>Buy this domain today.</p>")
-_SUSPENDED = Page("<title>Account Suspended</title><h1>This account has been suspended.</h1>")
-_CHALLENGE = Page("<title>Just a moment...</title><p>Checking your browser before accessing the site.</p>", 403)
-_OUTAGE = Page("<title>503 Service Unavailable</title><h1>Service Unavailable</h1>", 503)
+NOT_FOUND = SamplePage("<title>404 Not Found</title><h1>Not Found</h1>", 404)
+_PARKED = SamplePage(
+    "<title>This domain is for sale</title><h1>This domain is for sale</h1><p>Buy this domain today.</p>"
+)
+_SUSPENDED = SamplePage("<title>Account Suspended</title><h1>This account has been suspended.</h1>")
+_CHALLENGE = SamplePage("<title>Just a moment...</title><p>Checking your browser before accessing the site.</p>", 403)
+_OUTAGE = SamplePage("<title>503 Service Unavailable</title><h1>Service Unavailable</h1>", 503)
 
 # Parked, but the sample's blocking evidence says that it is still blocked.
 STILL_BLOCKED = "witness-archive.example"
@@ -87,11 +89,11 @@ _FATES = {
     "rural-nurses.example": (range(1, 4), _SUSPENDED),
     "rooz-nameh.example": (_ALWAYS, _CHALLENGE),
     "open-courts.example": (range(1, 3), _OUTAGE),
-    _MOVED_FROM: (range(2, 100), Page("", 301, f"http://{_MOVED_TO}/")),
+    _MOVED_FROM: (range(2, 100), SamplePage("", 301, f"http://{_MOVED_TO}/")),
 }
 
 
-def page_at(host: str, path: str, week: int) -> Page:
+def page_at(host: str, path: str, week: int) -> SamplePage:
     site = all_sites().get(_MOVED_FROM if host == _MOVED_TO else host)
     weeks, fate = _FATES.get(host, (range(0), NOT_FOUND))
     if week in weeks:

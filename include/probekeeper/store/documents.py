@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class StoredDocument:
     key: str
     version: int
     # The command that makes it.

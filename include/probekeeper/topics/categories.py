@@ -22,14 +22,14 @@ _KERNEL_SHARPNESS = 2
 # Terms cross languages less well than vectors do, so beside vectors they count for less.
 _TERM_WEIGHT = 0.25
 # With this many pages, half of what they share is put down to their language.
-_PAGES_FOR_HALF_AN_ACCENT = 10
+_PAGES_FOR_HALF_AN_OFFSET = 10
 _BATCH = 1000
 
 # What the vectors of each language's pages share, whatever their category. Under "", what all pages share.
-Accents = Mapping[str, np.ndarray]
+LanguageOffsets = Mapping[str, np.ndarray]
 
 
-class Suggestion(NamedTuple):
+class CategoryGuess(NamedTuple):
     category: str
     confidence: float
 
@@ -47,10 +47,10 @@ class Features:
         vectors = None if self.vectors is None else self.vectors[rows]
         return Features(self.terms[rows], [self.languages[row] for row in rows], vectors)
 
-    def without(self, accents: Accents) -> "Features":
-        if self.vectors is None or not accents:
+    def without(self, language_offsets: LanguageOffsets) -> "Features":
+        if self.vectors is None or not language_offsets:
             return self
-        shared = np.array([accents.get(code, accents[""]) for code in self.languages])
+        shared = np.array([language_offsets.get(code, language_offsets[""]) for code in self.languages])
         return replace(self, vectors=unit_rows(self.vectors - shared).astype(np.float32))
 
     def likeness(self, others: "Features") -> np.ndarray:
@@ -69,14 +69,16 @@ class CategoryModel:
     coefficients: np.ndarray
     intercepts: np.ndarray
     # Empty for a model that was learnt without vectors.
-    accents: Accents
+    language_offsets: LanguageOffsets
 
-    def suggest(self, features: Features) -> list[Suggestion]:
+    def suggest(self, features: Features) -> list[CategoryGuess]:
         return _suggestions(self.codes, self.score(features))
 
     def score(self, features: Features) -> np.ndarray:
         rows = np.arange(len(features.languages))
-        parts = (features.take(part).without(self.accents) for part in np.array_split(rows, len(rows) // _BATCH + 1))
+        parts = (
+            features.take(part).without(self.language_offsets) for part in np.array_split(rows, len(rows) // _BATCH + 1)
+        )
         return np.vstack([part.likeness(self.examples) @ self.coefficients for part in parts]) + self.intercepts
 
     def pack(self) -> bytes:
@@ -84,22 +86,22 @@ class CategoryModel:
         arrays = {"coefficients": self.coefficients, "intercepts": self.intercepts}
         arrays |= {"weights": terms.data, "columns": terms.indices, "starts": terms.indptr}
         if vectors is not None:
-            arrays |= {"vectors": vectors, "accents": np.array(list(self.accents.values()))}
+            arrays |= {"vectors": vectors, "accents": np.array(list(self.language_offsets.values()))}
         facts = {"codes": self.codes, "shape": terms.shape, "languages": list(self.examples.languages)}
-        return pack_arrays({**facts, "accents": list(self.accents)}, **arrays)
+        return pack_arrays({**facts, "accents": list(self.language_offsets)}, **arrays)
 
     @classmethod
     def unpack(cls, data: bytes) -> "CategoryModel":
         facts, arrays = unpack_arrays(data)
         terms = sparse.csr_array((arrays["weights"], arrays["columns"], arrays["starts"]), tuple(facts["shape"]))
         examples = Features(terms, facts["languages"], arrays.get("vectors"))
-        accents = dict(zip(facts["accents"], arrays.get("accents", ()), strict=True))
-        return cls(tuple(facts["codes"]), examples, arrays["coefficients"], arrays["intercepts"], accents)
+        language_offsets = dict(zip(facts["accents"], arrays.get("accents", ()), strict=True))
+        return cls(tuple(facts["codes"]), examples, arrays["coefficients"], arrays["intercepts"], language_offsets)
 
 
 def learn_categories(
     features: Features, labels: Sequence[str], seed: int
-) -> tuple[CategoryModel | None, list[Suggestion | None]]:
+) -> tuple[CategoryModel | None, list[CategoryGuess | None]]:
     """The model, and a suggestion for each page from a model that did not see that page's label."""
     from scipy.linalg import inv
 
@@ -107,9 +109,9 @@ def learn_categories(
     codes = tuple(sorted(code for code in sizes if code not in NEVER_SUGGESTED and sizes[code] >= LEAST_EXAMPLES))
     if not codes:
         return None, [None] * len(labels)
-    accents = _find_accents(features, np.array(labels), codes)
+    language_offsets = _find_language_offsets(features, np.array(labels), codes)
     rows = _draw_examples(np.array(labels), codes, seed)
-    examples, targets = features.take(rows).without(accents), np.searchsorted(codes, np.array(labels)[rows])
+    examples, targets = features.take(rows).without(language_offsets), np.searchsorted(codes, np.array(labels)[rows])
     wanted = np.eye(len(codes), dtype=np.float32)[targets]
     kernel = examples.likeness(examples)
     kernel[np.diag_indices_from(kernel)] += _RIDGE
@@ -118,7 +120,7 @@ def learn_categories(
     # Ridge regression gives each example's leave-one-out prediction in closed form.
     left_out = wanted - coefficients / np.diag(inverse)[:, None]
     sharpness = _calibrate(left_out, targets)
-    model = CategoryModel(codes, examples, coefficients * sharpness, priors * sharpness, accents)
+    model = CategoryModel(codes, examples, coefficients * sharpness, priors * sharpness, language_offsets)
     scores = model.score(features)
     scores[rows] = left_out * sharpness
     return model, list(_suggestions(codes, scores))
@@ -132,7 +134,7 @@ def _draw_examples(labels: np.ndarray, codes: Sequence[str], seed: int) -> np.nd
     return np.concatenate(groups)[np.argsort(turns, kind="stable")[:MAX_EXAMPLES]]
 
 
-def _find_accents(features: Features, labels: np.ndarray, codes: Sequence[str]) -> Accents:
+def _find_language_offsets(features: Features, labels: np.ndarray, codes: Sequence[str]) -> LanguageOffsets:
     if features.vectors is None:
         return {}
     centre = features.vectors[np.isin(labels, codes)].mean(axis=0)
@@ -140,10 +142,12 @@ def _find_accents(features: Features, labels: np.ndarray, codes: Sequence[str]) 
     residues = features.vectors - centre
     for code in codes:
         residues[labels == code] -= residues[labels == code].mean(axis=0)
-    accents, languages = {"": centre}, np.array(features.languages)
+    language_offsets, languages = {"": centre}, np.array(features.languages)
     for language, pages in Counter(features.languages).items():
-        accents[language] = centre + residues[languages == language].sum(axis=0) / (pages + _PAGES_FOR_HALF_AN_ACCENT)
-    return accents
+        language_offsets[language] = centre + residues[languages == language].sum(axis=0) / (
+            pages + _PAGES_FOR_HALF_AN_OFFSET
+        )
+    return language_offsets
 
 
 def _calibrate(scores: np.ndarray, targets: np.ndarray) -> float:
@@ -160,5 +164,5 @@ def _calibrate(scores: np.ndarray, targets: np.ndarray) -> float:
     return float(minimize_scalar(loss, bounds=(0.1, 50), method="bounded").x)
 
 
-def _suggestions(codes: Sequence[str], scores: np.ndarray) -> list[Suggestion]:
-    return [Suggestion(codes[row.argmax()], round(float(row.max()), 4)) for row in softmax(scores, axis=1)]
+def _suggestions(codes: Sequence[str], scores: np.ndarray) -> list[CategoryGuess]:
+    return [CategoryGuess(codes[row.argmax()], round(float(row.max()), 4)) for row in softmax(scores, axis=1)]

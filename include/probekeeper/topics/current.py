@@ -25,7 +25,7 @@ TOPICS_FILE = "topics.npz"
 CATEGORIES_FILE = "categories.npz"
 
 
-class Analyst:
+class FittedModels:
     """One version of the fitted models, read from the private store on first use."""
 
     def __init__(self, ws: Workspace, row: Row[Any]) -> None:
@@ -74,17 +74,17 @@ class Analyst:
             return None
 
 
-def load_analyst(ws: Workspace) -> Analyst | None:
+def load_models(ws: Workspace) -> FittedModels | None:
     """The newest models; None until topics have been fitted."""
     with ws.db.read() as connection:
         row = connection.execute(select(topic_models).order_by(topic_models.c.version.desc()).limit(1)).first()
-    return Analyst(ws, row) if row else None
+    return FittedModels(ws, row) if row else None
 
 
 def load_topic_test(ws: Workspace) -> "TopicTest | None":
     """Whether two bags of words share a topic; None until topics have been fitted."""
-    analyst = load_analyst(ws)
-    return analyst.shares_topic if analyst else None
+    models = load_models(ws)
+    return models.shares_topic if models else None
 
 
 def fit_topics(ws: Workspace, *, select_again: bool = False) -> "FitSummary":

@@ -20,8 +20,8 @@ from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import lists
 from probekeeper.store.schema.topics import page_extracts, page_topics, topic_models, topics
 from probekeeper.topics.catalogue import load_merges, save_topics
-from probekeeper.topics.categories import NEVER_SUGGESTED, Features, Suggestion, learn_categories
-from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, Analyst, load_analyst
+from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories
+from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
 from probekeeper.topics.fitting import Choice, Corpus, TooFewPagesError, fit_topic_model, topic_keywords
 from probekeeper.topics.matching import match_topics
@@ -72,9 +72,9 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
         vocabulary, to_terms = build_vocabulary(corpus.bags, english)
         counts = (corpus.bags.counts @ to_terms).tocsr()
 
-        analyst = load_analyst(ws)
-        last = _last_model(analyst)
-        choice = _choose(ws, None if select_again else analyst, len(url_ids))
+        models = load_models(ws)
+        last = _last_model(models)
+        choice = _choose(ws, None if select_again else models, len(url_ids))
         log.info("Fitting topics on %s pages", f"{len(url_ids):,}")
         model, trials = fit_topic_model(counts, vocabulary, choice, seed, last)
         with ws.db.read() as connection:
@@ -85,14 +85,14 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
         features = Features(vocabulary.tf_idf(counts), corpus.languages, corpus.vectors)
         category_model, suggestions = learn_categories(features, labels, seed)
 
-        version = analyst.version + 1 if analyst else 1
+        version = models.version + 1 if models else 1
         key = f"{_FOLDER}/{version:06}"
         ws.snapshots.put(f"{key}/{TOPICS_FILE}", model.pack())
         if category_model:
             ws.snapshots.put(f"{key}/{CATEGORIES_FILE}", category_model.pack())
         facts: dict[str, Any] = {
             "pages": len(url_ids),
-            "pages_at_selection": len(url_ids) if trials or not analyst else analyst.facts["pages_at_selection"],
+            "pages_at_selection": len(url_ids) if trials or not models else models.facts["pages_at_selection"],
             "seed": seed,
             "topic_count": len(model.ids),
             "alpha": model.alpha,
@@ -113,24 +113,24 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
     return FitSummary(version, len(url_ids), len(model.ids), kept, facts["categories"], flagged)
 
 
-def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> Analyst | None:
+def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> FittedModels | None:
     """The newest models, fitted now if there are none, or none that know these lists. None if pages are too few."""
     refresh_extracts(ws)
-    analyst = load_analyst(ws)
-    if analyst and analyst.facts["embedder"] == (tools.embedder.name if tools.embedder else ""):
+    models = load_models(ws)
+    if models and models.facts["embedder"] == (tools.embedder.name if tools.embedder else ""):
         readable = set(pages_with_extracts(ws))
         with ws.db.read() as connection:
             members = [member for member in load_members(connection) if member.url_id in readable]
         pages = Counter(member.list_name for member in members)
         unseen = Counter(member.list_name for member in members if member.language is None)
         if all(unseen[name] <= _MOST_UNSEEN * pages[name] for name in list_names):
-            return analyst
+            return models
     try:
         log.info("%s", fit(ws, tools))
     except TooFewPagesError as error:
         log.warning("%s Until then, only suggestions that name a category can be proposed.", error)
         return None
-    return load_analyst(ws)
+    return load_models(ws)
 
 
 def estimate_translation(ws: Workspace) -> dict[str, Any]:
@@ -162,21 +162,18 @@ def _read_corpus(ws: Workspace, url_ids: list[int], embedder: Embedder | None) -
     return Corpus(bags, languages, leads, load_vectors(ws, embedder, url_ids) if embedder else None)
 
 
-def _last_model(analyst: Analyst | None) -> TopicModel | None:
+def _last_model(models: FittedModels | None) -> TopicModel | None:
     try:
-        return analyst.topic_model if analyst else None
+        return models.topic_model if models else None
     except (MissingObjectError, UnreadableModelError):
         log.warning("The last topic model cannot be read, so every topic gets a new id.")
         return None
 
 
-def _choose(ws: Workspace, analyst: Analyst | None, pages: int) -> Choice:
+def _choose(ws: Workspace, models: FittedModels | None, pages: int) -> Choice:
     last: Mapping[str, Any] = {}
-    if (
-        analyst
-        and 1 / _GROWTH_BEFORE_SELECTION < pages / analyst.facts["pages_at_selection"] < _GROWTH_BEFORE_SELECTION
-    ):
-        last = analyst.facts
+    if models and 1 / _GROWTH_BEFORE_SELECTION < pages / models.facts["pages_at_selection"] < _GROWTH_BEFORE_SELECTION:
+        last = models.facts
     return Choice(ws.settings.topic_count or last.get("topic_count"), ws.settings.topic_alpha or last.get("alpha"))
 
 
@@ -194,7 +191,7 @@ def _save_pages(
     url_ids: Sequence[int],
     languages: Sequence[str],
     weights: Sequence[Mapping[int, float]],
-    suggestions: Sequence[Suggestion | None],
+    suggestions: Sequence[CategoryGuess | None],
 ) -> None:
     merges = load_merges(connection)
     # A URL may have been purged while the fit ran.

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.kinds import Finding, Kind, verdict_of
+from probekeeper.verdicts.kinds import Finding, PageKind, verdict_of
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_LINKS, SOME_PROSE, Place, gather_cues
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.signatures import Signatures
 
 SINKHOLE_RULE = "dns.sinkhole"
 # A site's own pages, and the walls that sites stand behind. No sinkhole serves an app or a consent form.
-_SITE_KINDS = frozenset({Kind.CONTENT, Kind.SCRIPT_ONLY, Kind.CONSENT, Kind.LOGIN, Kind.CHALLENGE})
+_SITE_KINDS = frozenset({PageKind.CONTENT, PageKind.SCRIPT_ONLY, PageKind.CONSENT, PageKind.LOGIN, PageKind.CHALLENGE})
 _MORE_THAN_A_NOTICE = 500
 _MENU_LINKS = 8
 
@@ -74,7 +74,7 @@ def find_keeper(
     for subject, host, evidence in _matches(snapshot, signatures):
         if subject == "sinkhole" or host not in hosts:
             continue
-        kind = Kind(subject)
+        kind = PageKind(subject)
         if "address" not in evidence:
             return Finding(kind, evidence)
         if verdict_of(kind) in DEAD:
@@ -87,7 +87,7 @@ def find_keeper(
     return None
 
 
-def _speaks_for(kind: Kind, reading: Reading, signatures: Signatures) -> bool:
+def _speaks_for(kind: PageKind, reading: Reading, signatures: Signatures) -> bool:
     """Whether the page has words of this kind, and nothing to show that it is a site."""
     cues = gather_cues(reading, signatures)
     if cues.discusses or cues.has_own_subject or cues.has_own_pages or cues.prose >= SOME_PROSE:
@@ -99,7 +99,7 @@ def _shows_a_site(reading: Reading | None, finding: Finding | None, signatures: 
     if reading is None or finding is None or finding.kind not in _SITE_KINDS:
         return False
     cues = gather_cues(reading, signatures)
-    if finding.kind is not Kind.CONTENT:
+    if finding.kind is not PageKind.CONTENT:
         return not cues.is_untitled
     has_parts = bool(reading.frames or reading.description) or "<script" in cues.markup
     return cues.size > _MORE_THAN_A_NOTICE or cues.own_links >= SOME_LINKS or (has_parts and not cues.is_untitled)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from probekeeper.capture.snapshot import Cause, Failure, Probe, Response, Snapshot, Stage
+from probekeeper.capture.snapshot import Cause, Failure, FollowUp, Response, Snapshot, Stage
 from probekeeper.reading.page import read_page, read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
 from probekeeper.verdicts.addresses import find_keeper, judge_sinkhole
 from probekeeper.verdicts.failures import judge_failure, judge_status
-from probekeeper.verdicts.kinds import Finding, Kind
+from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.paths import is_doh_endpoint, is_front_page, names_a_file
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
@@ -17,7 +17,7 @@ from probekeeper.verdicts.redirects import judge_ad_chain, judge_destination, ju
 from probekeeper.verdicts.siblings import compare_with_sibling, needs_sibling, unconfirmed
 from probekeeper.verdicts.signatures import Signatures
 
-_THIN = frozenset({Kind.CONTENT, Kind.EMPTY, Kind.SCRIPT_ONLY, Kind.FORWARDING, Kind.DOUBTFUL})
+_THIN = frozenset({PageKind.CONTENT, PageKind.EMPTY, PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.DOUBTFUL})
 _SHORT_NOTICE = 300
 # A page with this much text is still being served by its owner, whatever stale DNS records say.
 _REAL_TEXT = 1500
@@ -27,7 +27,7 @@ _GUARDED = frozenset({"page.challenge", "page.consent", "page.script_only", "htt
 CONTENT_RULE = "page.content"
 
 
-class Outcome(NamedTuple):
+class Examination(NamedTuple):
     judgement: Judgement
     # The visit that was judged: after a render, it ends on what the browser showed.
     snapshot: Snapshot
@@ -42,10 +42,10 @@ class Examiner:
     def __init__(self, signatures: Signatures, classifier: PageClassifier, *, reads_dns: bool = True) -> None:
         self._signatures, self._classifier, self._reads_dns = signatures, classifier, reads_dns
 
-    def examine(self, snapshot: Snapshot, known: Reading | None = None) -> Outcome:
+    def examine(self, snapshot: Snapshot, known: Reading | None = None) -> Examination:
         """`known` saves a parse if it is the reading of this snapshot, or of its render."""
         fetched = self._examine_visit(snapshot, known)
-        render = snapshot.probes.get(Probe.RENDER)
+        render = snapshot.follow_ups.get(FollowUp.RENDER)
         if render is None or not _render_may_decide(fetched):
             return fetched
         rendered = self._examine_visit(_continued(snapshot, render), known)
@@ -55,7 +55,7 @@ class Examiner:
             return fetched
         return rendered._replace(judgement=replace(judgement, evidence={**judgement.evidence, "rendered": True}))
 
-    def _examine_visit(self, snapshot: Snapshot, known: Reading | None) -> Outcome:
+    def _examine_visit(self, snapshot: Snapshot, known: Reading | None) -> Examination:
         """A page that refreshes to another may itself be the answer, as when a parking page leads to its registrar."""
         end = self._examine_end(snapshot, known)
         ends_on_last_hop = snapshot.failure is None or snapshot.failure.stage is Stage.BODY
@@ -66,7 +66,7 @@ class Examiner:
         notice = self._examine_end(replace(snapshot, hops=passed[:stop], failure=None), known)
         return notice if _notice_decides(notice, end) else end
 
-    def _examine_end(self, snapshot: Snapshot, known: Reading | None) -> Outcome:
+    def _examine_end(self, snapshot: Snapshot, known: Reading | None) -> Examination:
         response, reading, finding, keeper = snapshot.final, None, None, None
         if response:
             is_known = known is not None and (known.url, known.byte_count) == (response.url, len(response.body))
@@ -74,20 +74,20 @@ class Examiner:
             finding = self._classifier.classify(reading) if reading else self._classify_notice(snapshot.url, response)
         if self._reads_dns:
             if sinkhole := judge_sinkhole(snapshot, self._signatures, reading, finding):
-                return Outcome(sinkhole, snapshot, reading)
+                return Examination(sinkhole, snapshot, reading)
             keeper = find_keeper(snapshot, self._signatures, reading, finding)
         if routed := judge_destination(snapshot, self._signatures):
             if snapshot.failure and snapshot.failure.cause is Cause.PRIVATE_ADDRESS and routed.verdict in DEAD:
                 routed = judge_failure(snapshot.url, snapshot.failure)
-            return Outcome(routed, snapshot)
-        if response is None and keeper and keeper.kind is Kind.FILTER:
-            return Outcome(keeper.judgement("dns", _KEPT_BY), snapshot)
+            return Examination(routed, snapshot)
+        if response is None and keeper and keeper.kind is PageKind.FILTER:
+            return Examination(keeper.judgement("dns", _KEPT_BY), snapshot)
         if response is None:
             failure = snapshot.failure or Failure(Stage.HTTP, Cause.OTHER, snapshot.url)
             sold = failure.cause is not Cause.PRIVATE_ADDRESS and judge_ad_chain(snapshot)
-            return Outcome(sold or judge_failure(snapshot.url, failure), snapshot)
+            return Examination(sold or judge_failure(snapshot.url, failure), snapshot)
         judgement = self._judge_answer(snapshot, response, reading, finding, keeper)
-        return Outcome(_doubting_faults(snapshot, response, judgement), snapshot, reading)
+        return Examination(_doubting_faults(snapshot, response, judgement), snapshot, reading)
 
     def _judge_answer(
         self,
@@ -100,15 +100,15 @@ class Examiner:
         is_thin = finding is None or finding.kind in _THIN
         if subject := self._signatures.header(response.headers):
             # Filters stamp the pages that they let through as well.
-            if not (finding and finding.kind is Kind.CONTENT and response.status < 300):
-                finding, is_thin = Finding(Kind(subject), {"header": True}), False
+            if not (finding and finding.kind is PageKind.CONTENT and response.status < 300):
+                finding, is_thin = Finding(PageKind(subject), {"header": True}), False
         elif response.header("cf-mitigated") == "challenge" or response.header("x-amzn-waf-action"):
-            finding, is_thin = Finding(Kind.CHALLENGE, {"header": True}), False
-        if keeper and keeper.kind is Kind.FILTER and _is_served_by(keeper, snapshot, reading):
+            finding, is_thin = Finding(PageKind.CHALLENGE, {"header": True}), False
+        if keeper and keeper.kind is PageKind.FILTER and _is_served_by(keeper, snapshot, reading):
             return keeper.judgement("dns", _KEPT_BY)
         if decided := judge_ad_chain(snapshot) or judge_status(snapshot.url, response, finding):
             return decided
-        if finding and not is_thin and finding.kind is not Kind.NOT_FOUND:
+        if finding and not is_thin and finding.kind is not PageKind.NOT_FOUND:
             return finding.judgement()
         if keeper and _is_served_by(keeper, snapshot, reading):
             return keeper.judgement("dns", _KEPT_BY)
@@ -128,12 +128,12 @@ class Examiner:
         if names_a_file(listed_url) or is_doh_endpoint(listed_url):
             return None
         finding = self._classifier.classify(read_page(response.url, response.body, "text/plain"))
-        return None if finding.kind is Kind.CONTENT else finding
+        return None if finding.kind is PageKind.CONTENT else finding
 
     def _check_sibling(self, snapshot: Snapshot, reading: Reading, finding: Finding) -> Judgement:
-        sibling = snapshot.probes.get(Probe.SIBLING)
+        sibling = snapshot.follow_ups.get(FollowUp.SIBLING)
         if sibling is None:
-            return replace(unconfirmed(finding).judgement(), wants=frozenset({Probe.SIBLING}))
+            return replace(unconfirmed(finding).judgement(), wants=frozenset({FollowUp.SIBLING}))
         if sibling.final is None:
             return unconfirmed(finding).judgement()
         its_reading = read_snapshot(sibling)
@@ -141,7 +141,7 @@ class Examiner:
         return compare_with_sibling(reading, finding, sibling.final, its_reading, its_finding).judgement()
 
 
-def _notice_decides(notice: Outcome, end: Outcome) -> bool:
+def _notice_decides(notice: Examination, end: Examination) -> bool:
     if not notice.judgement.rule.startswith("page."):
         return False
     verdict, arrived = notice.judgement.verdict, end.judgement.verdict is Verdict.LIVE
@@ -177,10 +177,10 @@ def _doubting_faults(snapshot: Snapshot, response: Response, judgement: Judgemen
     return judgement
 
 
-def _render_may_decide(fetched: Outcome) -> bool:
+def _render_may_decide(fetched: Examination) -> bool:
     """A browser adds nothing to a status, a file or a DNS record, and follows a parking page to some advertiser."""
     judgement, response = fetched.judgement, fetched.snapshot.final
-    if Probe.RENDER in judgement.wants:
+    if FollowUp.RENDER in judgement.wants:
         return True
     is_page = judgement.rule.startswith("page.") and response is not None and response.status < 300
     return is_page and judgement.verdict not in (Verdict.PARKED, Verdict.BLOCKED)

@@ -1,14 +1,14 @@
 """Verdicts that a failed visit or an HTTP status gives, whatever the page says."""
 
-from probekeeper.capture.snapshot import Cause, Failure, Probe, Response, Stage
+from probekeeper.capture.snapshot import Cause, Failure, FollowUp, Response, Stage
 from probekeeper.urls import host_of
-from probekeeper.verdicts.kinds import Finding, Kind
+from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.paths import is_doh_endpoint
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 
 # How DoH servers turn down a GET that carries no question.
 _DOH_REFUSALS = frozenset({400, 405, 406, 412, 413, 415, 422})
-_WALLS = frozenset({Kind.CHALLENGE, Kind.DENIED, Kind.MAINTENANCE, Kind.CONSENT})
+_WALLS = frozenset({PageKind.CHALLENGE, PageKind.DENIED, PageKind.MAINTENANCE, PageKind.CONSENT})
 _NO_EVIDENCE = {
     401: ("http.unauthorized", "it wants a login"),
     403: ("http.forbidden", "it will not let us in"),
@@ -24,7 +24,7 @@ def judge_status(listed_url: str, response: Response, finding: Finding | None) -
         return None
     evidence = {"status": status, **(finding.evidence if finding else {})}
     shown = Finding(kind, evidence).judgement(lead=f"The server answers {status} with") if kind else None
-    if shown and kind in (Kind.FILTER, Kind.CHALLENGE):
+    if shown and kind in (PageKind.FILTER, PageKind.CHALLENGE):
         return shown
     if is_doh_endpoint(listed_url):
         if status in _DOH_REFUSALS:
@@ -35,13 +35,13 @@ def judge_status(listed_url: str, response: Response, finding: Finding | None) -
     if status in (404, 410):
         if shown and kind in _WALLS:
             return shown
-        if shown and shown.verdict in DEAD and kind is not Kind.NOT_FOUND:
+        if shown and shown.verdict in DEAD and kind is not PageKind.NOT_FOUND:
             return shown
         rule, meaning = ("http.not_found", "Not Found") if status == 404 else ("http.gone", "Gone")
         return Judgement(Verdict.GONE, rule, f"The server answers {status} {meaning}.", evidence)
     other = ("http.server_error", "it has a fault") if 500 <= status < 600 else ("http.other", "that shows nothing")
     rule, meaning = _NO_EVIDENCE.get(status, other)
-    flags = frozenset({Flag.SEIZED} if kind is Kind.SEIZED else ())
+    flags = frozenset({Flag.SEIZED} if kind is PageKind.SEIZED else ())
     return Judgement(Verdict.UNKNOWN, rule, f"The server answers {status}: {meaning}.", evidence, flags)
 
 
@@ -99,5 +99,5 @@ def judge_failure(listed_url: str, failure: Failure) -> Judgement:
         f"{failure.stage}.{failure.cause}",
         f"{_STAGES.get(failure.stage, 'The visit failed')}{cause}.",
         evidence,
-        wants=frozenset({Probe.OTHER_SCHEME} if port_closed and at_listed_host else ()),
+        wants=frozenset({FollowUp.OTHER_SCHEME} if port_closed and at_listed_host else ()),
     )

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from probekeeper.capture.snapshot import Cause, Probe, Snapshot
+from probekeeper.capture.snapshot import Cause, FollowUp, Snapshot
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
 from probekeeper.verdicts.addresses import SINKHOLE_RULE, names_a_sinkhole
 from probekeeper.verdicts.baseline import Baseline
-from probekeeper.verdicts.examination import Examiner, Outcome
+from probekeeper.verdicts.examination import Examination, Examiner
 from probekeeper.verdicts.identity.comparison import recognise
 from probekeeper.verdicts.identity.model import MODEL_FILE as SAMENESS_MODEL
 from probekeeper.verdicts.pages.classifier import PageClassifier
@@ -34,8 +34,8 @@ BUILT_IN_MODEL = DATA / "page-model.json"
 # Dead verdicts that a status or a route gives, whatever page came with it.
 _BLIND_TO_CONTENT = frozenset({"http.not_found", "http.gone", "redirect.home", "redirect.ads"})
 _REPAIRS = {
-    Probe.REPAIR: ("repair.slash", "without its final slash"),
-    Probe.OTHER_SCHEME: ("repair.scheme", "under the other scheme"),
+    FollowUp.REPAIR: ("repair.slash", "without its final slash"),
+    FollowUp.OTHER_SCHEME: ("repair.scheme", "under the other scheme"),
 }
 
 
@@ -93,7 +93,7 @@ class Judge:
             assessment = self._judge_visit(snapshot, baseline, categories, reading)
             assessment = _look_again(snapshot, assessment, baseline)
             assessment = self._try_other_spellings(snapshot, assessment, baseline, categories)
-            if assessment.judgement.verdict in DEAD and Probe.SECOND_VANTAGE in snapshot.probes:
+            if assessment.judgement.verdict in DEAD and FollowUp.SECOND_VANTAGE in snapshot.follow_ups:
                 assessment = self._ask_second_vantage(snapshot, assessment, baseline, categories)
         except Exception as error:
             log.warning("Could not judge %r: %r", snapshot.url, error)
@@ -102,7 +102,7 @@ class Judge:
             failed = Judgement(Verdict.UNKNOWN, "judge.failed", reason, {"error": type(error).__name__})
             return Assessment(failed, None, baseline)
         judgement = assessment.judgement
-        return assessment._replace(judgement=replace(judgement, wants=judgement.wants.difference(snapshot.probes)))
+        return assessment._replace(judgement=replace(judgement, wants=judgement.wants.difference(snapshot.follow_ups)))
 
     def _accept(self, snapshot: Snapshot, reading: Reading | None) -> Baseline | None:
         outcome = self._examiner.examine(snapshot, reading)
@@ -120,7 +120,7 @@ class Judge:
         """DNS, markup and the page model cannot outweigh a page that matches its baseline."""
         outcome = self._examiner.examine(snapshot, reading)
         if baseline and outcome.reading and _may_rest_on_weak_signs(outcome):
-            plainly = self._sceptic.examine(snapshot, reading if snapshot.probes else outcome.reading)
+            plainly = self._sceptic.examine(snapshot, reading if snapshot.follow_ups else outcome.reading)
             if plainly.is_content and _may_be_overruled(outcome, plainly, baseline):
                 matched = self._identify(plainly, baseline, categories)
                 if matched.judgement.rule in MATCHING_RULES:
@@ -128,7 +128,7 @@ class Judge:
                     return matched._replace(judgement=replace(matched.judgement, evidence=evidence))
         return self._identify(outcome, baseline, categories)
 
-    def _identify(self, outcome: Outcome, baseline: Baseline | None, categories: Collection[str]) -> Assessment:
+    def _identify(self, outcome: Examination, baseline: Baseline | None, categories: Collection[str]) -> Assessment:
         if outcome.reading and baseline and outcome.judgement.rule in _BLIND_TO_CONTENT:
             refuted = _refuted_by_baseline(outcome, baseline, categories)
             return refuted or Assessment(outcome.judgement, outcome.reading, baseline)
@@ -150,16 +150,16 @@ class Judge:
         judgement = listed.judgement
         spellings = _other_spellings(snapshot, judgement)
         for kind in spellings:
-            if (probe := snapshot.probes.get(kind)) is None:
+            if (follow_up := snapshot.follow_ups.get(kind)) is None:
                 continue
-            other = self._judge_visit(probe, baseline, categories)
+            other = self._judge_visit(follow_up, baseline, categories)
             found = other.judgement
-            evidence = {**found.evidence, "listed_spelling": judgement.rule, "tried": probe.url}
+            evidence = {**found.evidence, "listed_spelling": judgement.rule, "tried": follow_up.url}
             if found.verdict is Verdict.LIVE:
                 rule, how = _REPAIRS[kind]
                 reason = f"The URL fails as listed, but works {how}."
                 flags = found.flags | {Flag.REPAIR}
-                return other._replace(judgement=Judgement(Verdict.LIVE, rule, reason, evidence, flags, probe.url))
+                return other._replace(judgement=Judgement(Verdict.LIVE, rule, reason, evidence, flags, follow_up.url))
             # A closed port showed nothing. The other port speaks for it only about the domain as a whole.
             has_new_owner = found.verdict in (Verdict.PARKED, Verdict.CHANGED) or Flag.SEIZED in found.flags
             speaks_instead = judgement.verdict is Verdict.UNKNOWN and has_new_owner
@@ -175,7 +175,7 @@ class Judge:
     def _ask_second_vantage(
         self, snapshot: Snapshot, ours: Assessment, baseline: Baseline | None, categories: Collection[str]
     ) -> Assessment:
-        view = snapshot.probes[Probe.SECOND_VANTAGE]
+        view = snapshot.follow_ups[FollowUp.SECOND_VANTAGE]
         theirs = self._judge_visit(view, baseline, categories).judgement
         evidence = {**ours.judgement.evidence, "second_vantage": theirs.rule}
         if theirs.verdict in DEAD or (ours.judgement.rule.endswith(".no_such_name") and _proxy_found_no_host(view)):
@@ -186,7 +186,7 @@ class Judge:
         return Assessment(doubted, ours.reading, baseline)
 
 
-def _may_rest_on_weak_signs(outcome: Outcome) -> bool:
+def _may_rest_on_weak_signs(outcome: Examination) -> bool:
     rule, evidence = outcome.judgement.rule, outcome.judgement.evidence
     if outcome.reading is None or outcome.is_content:
         return False
@@ -195,7 +195,7 @@ def _may_rest_on_weak_signs(outcome: Outcome) -> bool:
     return rule.startswith(("dns.", "page.")) and Flag.UNSAFE not in outcome.judgement.flags
 
 
-def _may_be_overruled(doubted: Outcome, plainly: Outcome, baseline: Baseline) -> bool:
+def _may_be_overruled(doubted: Examination, plainly: Examination, baseline: Baseline) -> bool:
     # A not-found page wears its site's menus, so being the same site is not enough.
     if doubted.judgement.verdict is Verdict.GONE:
         return plainly.reading is not None and recognise(plainly.reading.fingerprint, baseline) is not None
@@ -203,7 +203,7 @@ def _may_be_overruled(doubted: Outcome, plainly: Outcome, baseline: Baseline) ->
     return not (doubted.judgement.rule == SINKHOLE_RULE and baseline.anchor.is_thin)
 
 
-def _refuted_by_baseline(outcome: Outcome, baseline: Baseline, categories: Collection[str]) -> Assessment | None:
+def _refuted_by_baseline(outcome: Examination, baseline: Baseline, categories: Collection[str]) -> Assessment | None:
     """A URL that still shows its own page is not dead."""
     judgement, snapshot, reading = outcome
     assert reading
@@ -228,8 +228,8 @@ def _look_again(snapshot: Snapshot, first: Assessment, baseline: Baseline | None
     judgement = first.judgement
     if judgement.rule not in ("identity.stranger", "identity.unproven_move") or first.reading is None:
         return first
-    if (again := snapshot.probes.get(Probe.REPEAT)) is None:
-        return first._replace(judgement=replace(judgement, wants=judgement.wants | {Probe.REPEAT}))
+    if (again := snapshot.follow_ups.get(FollowUp.REPEAT)) is None:
+        return first._replace(judgement=replace(judgement, wants=judgement.wants | {FollowUp.REPEAT}))
     rotation, second = judge_rotation(snapshot, again), read_snapshot(again)
     # A censored site may hand out a different mirror each time.
     if rotation is None or second is None or are_near_duplicates(first.reading.fingerprint, second.fingerprint):
@@ -237,15 +237,15 @@ def _look_again(snapshot: Snapshot, first: Assessment, baseline: Baseline | None
     return Assessment(rotation, first.reading, baseline)
 
 
-def _other_spellings(snapshot: Snapshot, judgement: Judgement) -> list[Probe]:
-    if Probe.OTHER_SCHEME in judgement.wants:
-        return [Probe.OTHER_SCHEME]
+def _other_spellings(snapshot: Snapshot, judgement: Judgement) -> list[FollowUp]:
+    if FollowUp.OTHER_SCHEME in judgement.wants:
+        return [FollowUp.OTHER_SCHEME]
     is_refutable = judgement.verdict in (Verdict.GONE, Verdict.PARKED, Verdict.PLACEHOLDER)
     if not is_refutable or judgement.rule.startswith("dns.") or Flag.SEIZED in judgement.flags:
         return []
-    spellings = [Probe.REPAIR] if judgement.verdict is Verdict.GONE and has_stray_slash(snapshot.url) else []
+    spellings = [FollowUp.REPAIR] if judgement.verdict is Verdict.GONE and has_stray_slash(snapshot.url) else []
     schemes = {hop.url.partition(":")[0] for hop in snapshot.hops if host_of(hop.url) == host_of(snapshot.url)}
-    return [*spellings, Probe.OTHER_SCHEME] if len(schemes) < 2 else spellings
+    return [*spellings, FollowUp.OTHER_SCHEME] if len(schemes) < 2 else spellings
 
 
 def _proxy_found_no_host(view: Snapshot) -> bool:

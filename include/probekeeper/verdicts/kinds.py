@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from probekeeper.capture.snapshot import Probe
+from probekeeper.capture.snapshot import FollowUp
 from probekeeper.verdicts.records import Flag, Judgement, Verdict
 
 
-class Kind(StrEnum):
+class PageKind(StrEnum):
     CONTENT = "content"
     NOT_FOUND = "not_found"
     PARKED = "parked"
@@ -31,33 +31,33 @@ class Kind(StrEnum):
 
 
 _MEANINGS = {
-    Kind.CONTENT: (Verdict.LIVE, "a page with content of its own"),
-    Kind.NOT_FOUND: (Verdict.GONE, "a not-found page"),
-    Kind.PARKED: (Verdict.PARKED, "a page for a parked, expired or for-sale domain"),
-    Kind.DEFAULT: (Verdict.PLACEHOLDER, "the default page of a server or hosting service"),
-    Kind.SUSPENDED: (Verdict.PLACEHOLDER, "a notice that the site is suspended or closed"),
-    Kind.COMING_SOON: (Verdict.PLACEHOLDER, "a coming-soon page"),
-    Kind.SEIZED: (Verdict.PLACEHOLDER, "a seizure notice"),
-    Kind.FILTER: (Verdict.BLOCKED, "the block page of a filter between us and the site"),
-    Kind.CHALLENGE: (Verdict.UNKNOWN, "a bot challenge"),
-    Kind.DENIED: (Verdict.UNKNOWN, "a refusal to let us in"),
-    Kind.ERROR: (Verdict.UNKNOWN, "a server error page"),
-    Kind.MAINTENANCE: (Verdict.UNKNOWN, "a maintenance notice"),
-    Kind.CONSENT: (Verdict.UNKNOWN, "a consent wall"),
-    Kind.LOGIN: (Verdict.UNKNOWN, "a login wall"),
-    Kind.SCRIPT_ONLY: (Verdict.UNKNOWN, "a page that shows nothing without a browser"),
-    Kind.FORWARDING: (Verdict.UNKNOWN, "a page that only sends a browser elsewhere"),
-    Kind.EMPTY: (Verdict.UNKNOWN, "an empty page"),
-    Kind.DOUBTFUL: (Verdict.UNKNOWN, "a page that may or may not be the site's own"),
+    PageKind.CONTENT: (Verdict.LIVE, "a page with content of its own"),
+    PageKind.NOT_FOUND: (Verdict.GONE, "a not-found page"),
+    PageKind.PARKED: (Verdict.PARKED, "a page for a parked, expired or for-sale domain"),
+    PageKind.DEFAULT: (Verdict.PLACEHOLDER, "the default page of a server or hosting service"),
+    PageKind.SUSPENDED: (Verdict.PLACEHOLDER, "a notice that the site is suspended or closed"),
+    PageKind.COMING_SOON: (Verdict.PLACEHOLDER, "a coming-soon page"),
+    PageKind.SEIZED: (Verdict.PLACEHOLDER, "a seizure notice"),
+    PageKind.FILTER: (Verdict.BLOCKED, "the block page of a filter between us and the site"),
+    PageKind.CHALLENGE: (Verdict.UNKNOWN, "a bot challenge"),
+    PageKind.DENIED: (Verdict.UNKNOWN, "a refusal to let us in"),
+    PageKind.ERROR: (Verdict.UNKNOWN, "a server error page"),
+    PageKind.MAINTENANCE: (Verdict.UNKNOWN, "a maintenance notice"),
+    PageKind.CONSENT: (Verdict.UNKNOWN, "a consent wall"),
+    PageKind.LOGIN: (Verdict.UNKNOWN, "a login wall"),
+    PageKind.SCRIPT_ONLY: (Verdict.UNKNOWN, "a page that shows nothing without a browser"),
+    PageKind.FORWARDING: (Verdict.UNKNOWN, "a page that only sends a browser elsewhere"),
+    PageKind.EMPTY: (Verdict.UNKNOWN, "an empty page"),
+    PageKind.DOUBTFUL: (Verdict.UNKNOWN, "a page that may or may not be the site's own"),
 }
-_NEEDS_BROWSER = frozenset({Kind.SCRIPT_ONLY, Kind.FORWARDING, Kind.CONSENT})
+_NEEDS_BROWSER = frozenset({PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.CONSENT})
 
 
-def verdict_of(kind: Kind) -> Verdict:
+def verdict_of(kind: PageKind) -> Verdict:
     return _MEANINGS[kind][0]
 
 
-def describe(kind: Kind) -> str:
+def describe(kind: PageKind) -> str:
     return _MEANINGS[kind][1]
 
 
@@ -65,7 +65,7 @@ def describe(kind: Kind) -> str:
 class Finding:
     """What kind of page this is, and what showed it."""
 
-    kind: Kind
+    kind: PageKind
     evidence: Mapping[str, Any] = field(default_factory=dict)
 
     def judgement(self, family: str = "page", lead: str = "The server answers with") -> Judgement:
@@ -74,6 +74,6 @@ class Finding:
             f"{family}.{self.kind}",
             f"{lead} {describe(self.kind)}.",
             self.evidence,
-            flags=frozenset({Flag.SEIZED} if self.kind is Kind.SEIZED else ()),
-            wants=frozenset({Probe.RENDER} if self.kind in _NEEDS_BROWSER else ()),
+            flags=frozenset({Flag.SEIZED} if self.kind is PageKind.SEIZED else ()),
+            wants=frozenset({FollowUp.RENDER} if self.kind in _NEEDS_BROWSER else ()),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from probekeeper.capture.snapshot import Probe
+from probekeeper.capture.snapshot import FollowUp
 
 
 class Verdict(StrEnum):
@@ -50,4 +50,4 @@ class Judgement:
     # Where the site moved, or the repaired URL.
     target: str | None = None
     # Further looks that could change the verdict. It stands as it is if they are never taken.
-    wants: frozenset[Probe] = frozenset()
+    wants: frozenset[FollowUp] = frozenset()

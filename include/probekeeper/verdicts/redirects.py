@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.kinds import Finding, Kind
+from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.paths import is_front_page
 from probekeeper.verdicts.records import Judgement, Verdict
 from probekeeper.verdicts.signatures import Signatures
@@ -46,16 +46,16 @@ def judge_destination(snapshot: Snapshot, signatures: Signatures) -> Judgement |
         return None
     own_site = site_of(host_of(snapshot.url))
     if _SUSPENDED_PATH.search(route[-1]):
-        return Finding(Kind.SUSPENDED, {"redirect": route[-1]}).judgement("redirect", "The URL redirects to")
+        return Finding(PageKind.SUSPENDED, {"redirect": route[-1]}).judgement("redirect", "The URL redirects to")
     for url in reversed(route):
         subject = signatures.target(url)
-        is_wall = subject in (Kind.CONSENT, Kind.CHALLENGE)
+        is_wall = subject in (PageKind.CONSENT, PageKind.CHALLENGE)
         if subject is None or (url != route[-1] if is_wall else not leaves_site(snapshot)):
             continue
         if is_wall or site_of(host_of(url)) != own_site:
             if subject == "ads":
                 return _sold_to_advertisers(route)
-            return Finding(Kind(subject), {"redirect": url}).judgement("redirect", "The URL redirects to")
+            return Finding(PageKind(subject), {"redirect": url}).judgement("redirect", "The URL redirects to")
     return None
 
 
@@ -100,12 +100,12 @@ def judge_lost_path(snapshot: Snapshot) -> Judgement | None:
     end, evidence = route[-1], {"redirect": route[-1]}
     was, path = urlsplit(snapshot.url).path, urlsplit(end).path
     if _LOGIN_PATH.search(path) and not _LOGIN_PATH.search(was):
-        return Finding(Kind.LOGIN, evidence).judgement("redirect", "The URL redirects to")
+        return Finding(PageKind.LOGIN, evidence).judgement("redirect", "The URL redirects to")
     # example.org/blog may well move to blog.example.org.
     if host_of(end).removeprefix("www.") != host_of(snapshot.url).removeprefix("www."):
         return None
     if _NOT_FOUND_PATH.search(path) and not _NOT_FOUND_PATH.search(was):
-        return Finding(Kind.NOT_FOUND, evidence).judgement("redirect", "The URL redirects to")
+        return Finding(PageKind.NOT_FOUND, evidence).judgement("redirect", "The URL redirects to")
     # An app may keep its route in the fragment or the query.
     name = was.rstrip("/").rpartition("/")[2]
     if is_front_page(end) and not urlsplit(end).fragment and not (name and name in urlsplit(end).query):

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from probekeeper.capture.snapshot import Response
 from probekeeper.reading.record import Reading
 from probekeeper.reading.words import split_words
-from probekeeper.verdicts.kinds import Finding, Kind
+from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.pages.scores import ARTICLE_PROSE
 
 _ALIKE = 0.8
@@ -16,13 +16,15 @@ _PLAIN_SCORE = 6
 
 
 def needs_sibling(reading: Reading, finding: Finding) -> bool:
-    return finding.kind in (Kind.NOT_FOUND, Kind.DOUBTFUL) or (finding.kind is Kind.CONTENT and _is_thin(reading))
+    return finding.kind in (PageKind.NOT_FOUND, PageKind.DOUBTFUL) or (
+        finding.kind is PageKind.CONTENT and _is_thin(reading)
+    )
 
 
 def unconfirmed(finding: Finding) -> Finding:
     """What stands without a sibling. A deep link that reads like an article may be one; a lone line may be hidden."""
     is_unsure = finding.evidence.get("prose", 0) >= ARTICLE_PROSE or "tentative" in finding.evidence
-    return replace(finding, kind=Kind.DOUBTFUL) if finding.kind is Kind.NOT_FOUND and is_unsure else finding
+    return replace(finding, kind=PageKind.DOUBTFUL) if finding.kind is PageKind.NOT_FOUND and is_unsure else finding
 
 
 def _is_thin(reading: Reading) -> bool:
@@ -34,22 +36,22 @@ def compare_with_sibling(
     reading: Reading, finding: Finding, sibling: Response, its_reading: Reading | None, its_finding: Finding | None
 ) -> Finding:
     is_refused = sibling.status in (404, 410)
-    is_told_apart = its_finding is None or its_finding.kind in (Kind.CONTENT, Kind.NOT_FOUND, Kind.DOUBTFUL)
+    is_told_apart = its_finding is None or its_finding.kind in (PageKind.CONTENT, PageKind.NOT_FOUND, PageKind.DOUBTFUL)
     if not is_refused and not (200 <= sibling.status < 300 and is_told_apart):
         return unconfirmed(finding)
     is_alike = its_reading is not None and _are_alike(reading, its_reading)
     evidence = {**finding.evidence, "sibling": {"url": sibling.url, "status": sibling.status, "alike": is_alike}}
     # Both may have been sent to one real page, such as a chooser of languages.
-    if is_alike and (finding.kind is Kind.NOT_FOUND or (sibling.url != reading.url and _is_thin(reading))):
-        return Finding(Kind.NOT_FOUND, evidence)
+    if is_alike and (finding.kind is PageKind.NOT_FOUND or (sibling.url != reading.url and _is_thin(reading))):
+        return Finding(PageKind.NOT_FOUND, evidence)
     if is_alike:
         return replace(finding, evidence=evidence)
-    if finding.kind is Kind.CONTENT or finding.evidence.get("prose", 0) >= _THIN_TEXT:
-        return Finding(Kind.CONTENT, evidence)
+    if finding.kind is PageKind.CONTENT or finding.evidence.get("prose", 0) >= _THIN_TEXT:
+        return Finding(PageKind.CONTENT, evidence)
     # The site answers otherwise for what it lacks. Some programs still say "no such item" in a page of their own.
     if len(reading.text) >= _THIN_TEXT and finding.evidence.get("score", 0) < _PLAIN_SCORE:
-        return Finding(Kind.CONTENT, evidence)
-    return Finding(Kind.DOUBTFUL, evidence)
+        return Finding(PageKind.CONTENT, evidence)
+    return Finding(PageKind.DOUBTFUL, evidence)
 
 
 def _are_alike(page: Reading, sibling: Reading) -> bool:

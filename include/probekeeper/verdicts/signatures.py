@@ -33,7 +33,7 @@ _PHRASE_ROLES = (
 Sections = Mapping[str, list[str]]
 
 
-class Hit(NamedTuple):
+class SignatureMatch(NamedTuple):
     start: int
     end: int
     # A kind of page, or a class of words such as "filler".
@@ -76,9 +76,9 @@ def _automaton(entries: Iterable[tuple[str, str, str]]) -> ahocorasick.Automaton
     return automaton
 
 
-def _hits(automaton: ahocorasick.Automaton, text: str) -> list[Hit]:
+def _hits(automaton: ahocorasick.Automaton, text: str) -> list[SignatureMatch]:
     return [
-        Hit(last + 1 - len(key), last + 1, subject, role, key)
+        SignatureMatch(last + 1 - len(key), last + 1, subject, role, key)
         for last, (key, meanings) in automaton.iter(text)
         for subject, role in meanings
     ]
@@ -95,7 +95,7 @@ def _phrases() -> ahocorasick.Automaton:
     )
 
 
-def find_phrases(plain_text: str) -> list[Hit]:
+def find_phrases(plain_text: str) -> list[SignatureMatch]:
     return _hits(_phrases(), plain_text)
 
 
@@ -132,7 +132,7 @@ class Signatures:
         lines = [f"{name}: {value}".lower() for name, value in headers]
         return next((subject for start, subject in self._headers for line in lines if line.startswith(start)), None)
 
-    def find_marks(self, lower_html: str) -> list[Hit]:
+    def find_marks(self, lower_html: str) -> list[SignatureMatch]:
         """Marks in markup. One that starts with a letter or digit must not be the tail of a longer name."""
         return [
             hit

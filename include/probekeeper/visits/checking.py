@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from probekeeper.capture.files.archive_file import ArchiveFile
 from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
-from probekeeper.capture.snapshot import Probe, Snapshot
+from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, platform_of
 from probekeeper.verdicts.records import Judgement
-from probekeeper.visits.conclusions import Judging
-from probekeeper.visits.last_seen import Subject
+from probekeeper.visits.conclusions import UrlJudge
+from probekeeper.visits.last_seen import WatchedUrl
 from probekeeper.visits.visitor import Visitor, into_lanes, visit_lanes
 from probekeeper.workspace import Workspace
 
@@ -36,21 +36,21 @@ class Visit(NamedTuple):
 
 def check_urls(ws: Workspace, urls: Iterable[str], categories: Categories | None = None) -> Iterator[Visit]:
     """One visit for each distinct URL, in the order that they finish."""
-    subjects = [Subject(url, categories=(categories or {}).get(url, ())) for url in dict.fromkeys(urls)]
-    if not subjects:
+    watched_urls = [WatchedUrl(url, categories=(categories or {}).get(url, ())) for url in dict.fromkeys(urls)]
+    if not watched_urls:
         return
     # Fetching has a thread of its own, so that a slow consumer cannot make fetches time out.
     finished: queue.SimpleQueue[Visit | None] = queue.SimpleQueue()
     room = asyncio.Semaphore(_VISITS_AHEAD)
     loop = asyncio.new_event_loop()
-    work = loop.create_task(_visit_all(ws, subjects, room, finished.put))
+    work = loop.create_task(_visit_all(ws, watched_urls, room, finished.put))
     work.add_done_callback(lambda _: finished.put(None))
     thread = threading.Thread(target=loop.run_until_complete, args=(asyncio.wait([work]),), daemon=True)
     thread.start()
     unrendered = 0
     try:
         while visit := finished.get():
-            unrendered += Probe.RENDER in visit.judgement.wants and Probe.RENDER not in visit.snapshot.probes
+            unrendered += FollowUp.RENDER in visit.judgement.wants and FollowUp.RENDER not in visit.snapshot.follow_ups
             yield visit
             loop.call_soon_threadsafe(room.release)
         work.result()
@@ -66,13 +66,13 @@ def check_archive(
     ws: Workspace, path: Path, urls: Iterable[str] | None = None, categories: Categories | None = None
 ) -> Iterator[Visit]:
     """Every capture of the URLs (by default, of all in the file), each against that URL's earlier ones."""
-    judging = Judging(ws, with_topics=False)
+    judge = UrlJudge(ws, with_topics=False)
     with ArchiveFile(path) as archive:
         for url in archive.urls() if urls is None else dict.fromkeys(urls):
-            subject = Subject(url, categories=(categories or {}).get(url, ()))
+            watched = WatchedUrl(url, categories=(categories or {}).get(url, ()))
             for snapshot in archive.snapshots(url):
-                judgement, reading, baseline = judging.assess(subject, snapshot)
-                subject.memory = replace(subject.memory, baseline=baseline.to_json() if baseline else None)
+                judgement, reading, baseline = judge.assess(watched, snapshot)
+                watched.last_seen = replace(watched.last_seen, baseline=baseline.to_json() if baseline else None)
                 yield Visit(snapshot, reading, judgement)
 
 
@@ -85,19 +85,19 @@ def explain_unrendered(ws: Workspace, count: int) -> None:
 
 
 async def _visit_all(
-    ws: Workspace, subjects: list[Subject], room: asyncio.Semaphore, deliver: Callable[[Visit], None]
+    ws: Workspace, watched_urls: list[WatchedUrl], room: asyncio.Semaphore, deliver: Callable[[Visit], None]
 ) -> None:
     renders = iter(range(ws.settings.render_budget))
 
     async def may_render() -> bool:
         return next(renders, None) is not None
 
-    async with Visitor(ws, Judging(ws, with_topics=False), may_render) as visitor:
+    async with Visitor(ws, UrlJudge(ws, with_topics=False), may_render) as visitor:
 
-        async def visit(subject: Subject) -> None:
-            snapshot, assessment = await visitor.examine(subject, await visitor.fetcher.fetch(subject.url))
+        async def visit(watched: WatchedUrl) -> None:
+            snapshot, assessment = await visitor.examine(watched, await visitor.fetcher.fetch(watched.url))
             await room.acquire()
             deliver(Visit(snapshot, assessment.reading, assessment.judgement))
 
-        lanes = into_lanes(subjects, lambda subject: platform_of(host_of(subject.url)))
+        lanes = into_lanes(watched_urls, lambda watched: platform_of(host_of(watched.url)))
         await visit_lanes(lanes, visit, ws.settings.concurrency)

@@ -14,8 +14,8 @@ from probekeeper.capture.snapshot import Snapshot
 from probekeeper.store.database import batches
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import cycles
-from probekeeper.visits.conclusions import Judged, Judging
-from probekeeper.visits.last_seen import Subject, load_subjects
+from probekeeper.visits.conclusions import Judged, UrlJudge
+from probekeeper.visits.last_seen import WatchedUrl, load_watched
 from probekeeper.visits.recording import Recorder
 from probekeeper.visits.stored import load_snapshot_at
 from probekeeper.visits.visitor import Visitor, into_lanes, visit_lanes
@@ -48,17 +48,17 @@ def snapshot_urls(
     # Reading a page makes thousands of short-lived objects, each 700 of which would start a collection.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        asyncio.run(_Snapshotting(ws, cycle_id).run(due, on_visit, seconds_left))
+        asyncio.run(_VisitRun(ws, cycle_id).run(due, on_visit, seconds_left))
     finally:
         gc.set_threshold(*thresholds)
 
 
-class _Snapshotting:
+class _VisitRun:
     def __init__(self, ws: Workspace, cycle_id: int) -> None:
         self._ws = ws
         self._cycle_id = cycle_id
         self._recorder = Recorder(ws, cycle_id)
-        self._visitor = Visitor(ws, Judging(ws), self._may_render)
+        self._visitor = Visitor(ws, UrlJudge(ws), self._may_render)
         self._writing = asyncio.Lock()
         self._budget_spent = False
 
@@ -68,9 +68,9 @@ class _Snapshotting:
         loop = asyncio.get_running_loop()
         limit = asyncio.timeout(None)
 
-        async def visit(subject: Subject) -> None:
-            snapshot, judged = await self._visit(subject)
-            self._recorder.add(subject, snapshot, judged)
+        async def visit(watched: WatchedUrl) -> None:
+            snapshot, judged = await self._visit(watched)
+            self._recorder.add(watched, snapshot, judged)
             on_visit(snapshot)
             if limit.when() is None and (seconds := seconds_left()) is not None:
                 limit.reschedule(loop.time() + seconds)
@@ -94,29 +94,29 @@ class _Snapshotting:
             # On Ctrl-C too, what has been fetched is kept.
             self._recorder.flush()
 
-    async def _visit(self, subject: Subject) -> tuple[Snapshot, Judged]:
-        visitor, memory = self._visitor, subject.memory
-        snapshot = await visitor.fetcher.fetch(subject.url, memory.original)
-        if not self._ws.settings.render_all and (reused := visitor.judging.reuse(subject, snapshot)):
+    async def _visit(self, watched: WatchedUrl) -> tuple[Snapshot, Judged]:
+        visitor, last_seen = self._visitor, watched.last_seen
+        snapshot = await visitor.fetcher.fetch(watched.url, last_seen.original)
+        if not self._ws.settings.render_all and (reused := visitor.judge.reuse(watched, snapshot)):
             return snapshot, reused
-        if snapshot.not_modified and memory.original_at:
+        if snapshot.not_modified and last_seen.original_at:
             try:
-                earlier = await asyncio.to_thread(load_snapshot_at, self._ws, subject.url_id, memory.original_at)
+                earlier = await asyncio.to_thread(load_snapshot_at, self._ws, watched.url_id, last_seen.original_at)
                 snapshot = with_body(snapshot, earlier)
             except MissingObjectError as error:
-                log.warning("%s is fetched in full again. %s", subject.url, error)
-                subject.memory = memory.without_original()
-                snapshot = await visitor.fetcher.fetch(subject.url)
-        snapshot, assessment = await visitor.examine(subject, snapshot)
-        return snapshot, visitor.judging.conclude(subject, snapshot, assessment)
+                log.warning("%s is fetched in full again. %s", watched.url, error)
+                watched.last_seen = last_seen.without_original()
+                snapshot = await visitor.fetcher.fetch(watched.url)
+        snapshot, assessment = await visitor.examine(watched, snapshot)
+        return snapshot, visitor.judge.conclude(watched, snapshot, assessment)
 
-    def _lanes(self, due: Sequence[Due]) -> Iterator[list[Subject]]:
+    def _lanes(self, due: Sequence[Due]) -> Iterator[list[WatchedUrl]]:
         """Memories are read just before they are needed, since all of them together would be large."""
         for lanes in batches(into_lanes(due, lambda url: url.shard_key), _LANES_PER_QUERY):
             with self._ws.db.read() as connection:
-                subjects = load_subjects(connection, (url.url_id for lane in lanes for url in lane))
+                watched_urls = load_watched(connection, (url.url_id for lane in lanes for url in lane))
             for lane in lanes:
-                yield [subjects.pop(url.url_id) for url in lane]
+                yield [watched_urls.pop(url.url_id) for url in lane]
 
     async def _write(self, only_if_full: bool = False) -> None:
         async with self._writing:

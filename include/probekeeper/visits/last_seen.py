@@ -19,7 +19,7 @@ _VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class LastSeen:
     """All of it can be derived again from the snapshots."""
 
     # The newest capture that it reflects.
@@ -55,18 +55,18 @@ class Memory:
 
 
 @dataclass(slots=True)
-class Subject:
+class WatchedUrl:
     """A URL about to be judged."""
 
     url: str
     url_id: int = 0
     categories: Collection[str] = ()
     baseline_from: datetime | None = None
-    memory: Memory = field(default_factory=Memory)
+    last_seen: LastSeen = field(default_factory=LastSeen)
 
 
-def load_subjects(connection: Connection, url_ids: Iterable[int]) -> dict[int, Subject]:
-    subjects: dict[int, Subject] = {}
+def load_watched(connection: Connection, url_ids: Iterable[int]) -> dict[int, WatchedUrl]:
+    watched_urls: dict[int, WatchedUrl] = {}
     known = select(*urls.c["id", "url", "baseline_from"], *memories.c["captured_at", "packed"])
     for batch in batches(url_ids):
         categories: dict[int, set[str]] = {url_id: set() for url_id in batch}
@@ -76,7 +76,7 @@ def load_subjects(connection: Connection, url_ids: Iterable[int]) -> dict[int, S
             categories[url_id].add(code)
         for row in connection.execute(known.select_from(urls.outerjoin(memories)).where(urls.c.id.in_(batch))):
             try:
-                memory = Memory.unpack(row.captured_at, row.packed) if row.packed else Memory()
+                last_seen = LastSeen.unpack(row.captured_at, row.packed) if row.packed else LastSeen()
             except isal_zlib.error:  # type: ignore[misc]
                 # SQLite's own check does not look inside a long value.
                 raise DamagedDatabaseError(
@@ -84,5 +84,5 @@ def load_subjects(connection: Connection, url_ids: Iterable[int]) -> dict[int, S
                     "Move the database away, and run `probekeeper restore` on a backup."
                 ) from None
             codes = tuple(sorted(categories[row.id]))
-            subjects[row.id] = Subject(row.url, row.id, codes, row.baseline_from, memory)
-    return subjects
+            watched_urls[row.id] = WatchedUrl(row.url, row.id, codes, row.baseline_from, last_seen)
+    return watched_urls

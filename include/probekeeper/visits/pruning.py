@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from probekeeper.capture import warc
-from probekeeper.history.status import standing
+from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.private_store import require_sound_state
@@ -22,7 +22,7 @@ from probekeeper.store.schema.observations import captures, cycles, memories, ur
 from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
 from probekeeper.store.url_rows import require_url
 from probekeeper.verdicts.records import ALIVE, DEAD
-from probekeeper.visits.last_seen import load_subjects
+from probekeeper.visits.last_seen import load_watched
 from probekeeper.visits.recording import new_warc_key
 from probekeeper.visits.stored import LOCATION, SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
@@ -184,18 +184,18 @@ def _read_file(ws: Workspace, key: str) -> bytes | None:
 
 
 def _expendable(ws: Workspace, connection: Connection, url_ids: list[int], cutoff: datetime) -> Iterator[int]:
-    subjects, observations = load_subjects(connection, url_ids), load_timelines(connection, url_ids)
+    watched_urls, observations = load_watched(connection, url_ids), load_timelines(connection, url_ids)
     query = select(*captures.c["id", "verdict", "void"], *LOCATION).where(captures.c.url_id.in_(url_ids))
     by_url = defaultdict(list)
     for row in connection.execute(query.order_by(captures.c.captured_at)):
         by_url[row.url_id].append(row)
     for url_id, rows in by_url.items():
-        subject = subjects[url_id]
-        strikes = standing(observations[url_id], ws.settings).strikes
+        watched = watched_urls[url_id]
+        strikes = derive_status(observations[url_id], ws.settings).strikes
         needed = {
             *(strike.at for strike in strikes[: ws.settings.strikes] + strikes[-ws.settings.strikes :]),
-            *map(datetime.fromisoformat, subject.memory.baseline_times.values()),
-            *filter(None, (subject.memory.original_at, subject.baseline_from)),
+            *map(datetime.fromisoformat, watched.last_seen.baseline_times.values()),
+            *filter(None, (watched.last_seen.original_at, watched.baseline_from)),
         }
         timeline = [Stored(row.captured_at, "" if row.void else row.verdict, row.body_captured_at) for row in rows]
         kept = worth_keeping(timeline, needed, cutoff)

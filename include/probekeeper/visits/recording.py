@@ -17,8 +17,8 @@ from probekeeper.http_dates import http_date
 from probekeeper.lists.cleaning import MAX_URL_LENGTH
 from probekeeper.store.database import batches, hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
-from probekeeper.visits.conclusions import Judged, Judging
-from probekeeper.visits.last_seen import Memory, Subject, load_subjects
+from probekeeper.visits.conclusions import Judged, UrlJudge
+from probekeeper.visits.last_seen import LastSeen, WatchedUrl, load_watched
 from probekeeper.visits.stored import SNAPSHOT_PREFIX
 from probekeeper.workspace import Workspace
 
@@ -34,7 +34,7 @@ class Batch:
     rows: list[dict[str, Any]] = field(default_factory=list)
     # By URL id: the times of the memory and baseline that judging started from, and the memory that it ended with.
     started_from: dict[int, tuple[datetime | None, datetime | None]] = field(default_factory=dict)
-    memories: dict[int, Memory] = field(default_factory=dict)
+    memories: dict[int, LastSeen] = field(default_factory=dict)
     # URLs with a snapshot older than their memory.
     late: set[int] = field(default_factory=set)
     # For each row, every URL whose content its snapshot may hold.
@@ -67,23 +67,23 @@ class Recorder:
         self._batch = Batch()
 
     @cached_property
-    def _judging(self) -> Judging:
-        return Judging(self._ws)
+    def _url_judge(self) -> UrlJudge:
+        return UrlJudge(self._ws)
 
     @property
     def is_full(self) -> bool:
         return len(self._batch.rows) >= _BATCH_SNAPSHOTS or len(self._batch.data) >= _BATCH_BYTES
 
-    def add(self, subject: Subject, snapshot: Snapshot, judged: Judged) -> None:
+    def add(self, watched: WatchedUrl, snapshot: Snapshot, judged: Judged) -> None:
         """Moves the subject's memory on, so that its next snapshot can follow at once."""
-        batch, before = self._batch, subject.memory
+        batch, before = self._batch, watched.last_seen
         original = before.original if before.original and repeats(snapshot, before.original) else None
         encoded = warc.encode(snapshot, original)
         last = snapshot.hops[-1] if snapshot.hops else None
         batch.rows.append(
             {
                 **judged.conclusion,
-                "url_id": subject.url_id,
+                "url_id": watched.url_id,
                 "cycle_id": self._cycle_id,
                 "captured_at": snapshot.captured_at,
                 "origin": snapshot.origin,
@@ -101,17 +101,17 @@ class Recorder:
         )
         batch.data += encoded
         batch.sources.append(_sources(snapshot))
-        batch.started_from.setdefault(subject.url_id, (before.captured_at, subject.baseline_from))
+        batch.started_from.setdefault(watched.url_id, (before.captured_at, watched.baseline_from))
         if before.captured_at and snapshot.captured_at < before.captured_at:
-            batch.late.add(subject.url_id)
+            batch.late.add(watched.url_id)
             return
-        memory = judged.memory
+        last_seen = judged.last_seen
         if not original:
             fresh = original_of(snapshot)
             # The remembered verdict goes with the remembered response, so both change or neither is kept.
-            memory = replace(memory, original=fresh, original_at=snapshot.captured_at) if fresh else memory
-            memory = memory if fresh else replace(memory, conclusion=None)
-        subject.memory = batch.memories[subject.url_id] = memory
+            last_seen = replace(last_seen, original=fresh, original_at=snapshot.captured_at) if fresh else last_seen
+            last_seen = last_seen if fresh else replace(last_seen, conclusion=None)
+        watched.last_seen = batch.memories[watched.url_id] = last_seen
 
     def add_archived(self, url_id: int, snapshots: Iterable[Snapshot]) -> int:
         """Judges and adds those of a URL's snapshots that are not stored yet, and returns their number."""
@@ -122,12 +122,12 @@ class Recorder:
             if connection.scalar(select(urls.c.purged).where(urls.c.id == url_id)):
                 return 0
             stored = set(connection.scalars(select(captures.c.captured_at).where(captures.c.url_id == url_id)))
-            subject = load_subjects(connection, [url_id])[url_id]
+            watched = load_watched(connection, [url_id])[url_id]
         stored |= {row["captured_at"] for row in self._batch.rows if row["url_id"] == url_id}
-        subject.memory = self._batch.memories.get(url_id, subject.memory)
+        watched.last_seen = self._batch.memories.get(url_id, watched.last_seen)
         new = sorted(by_time.keys() - stored)
         for captured_at in new:
-            self.add(subject, by_time[captured_at], self._judging.judge(subject, by_time[captured_at]))
+            self.add(watched, by_time[captured_at], self._url_judge.judge(watched, by_time[captured_at]))
             if self.is_full:
                 self.flush()
         return len(new)
@@ -156,7 +156,7 @@ class Recorder:
 
     def _commit(self, batch: Batch, key: str) -> set[str]:
         """Writes the rows, unless a purge has come in between: then it returns the purged URLs."""
-        packed = {url_id: memory.pack() for url_id, memory in batch.memories.items()}
+        packed = {url_id: last_seen.pack() for url_id, last_seen in batch.memories.items()}
         with self._ws.db.write() as connection:
             hold_until_commit(connection, "captures")
             if purged := _purged(connection, batch):
@@ -168,11 +168,11 @@ class Recorder:
             outdated = batch.late | _overtaken(connection, batch)
             rows = [{**row, "warc_key": key if row["warc_length"] else None} for row in batch.rows]
             connection.execute(upsert(connection, captures).on_conflict_do_nothing(), rows)
-            save_memories(
+            save_last_seen(
                 connection,
                 [
-                    {"url_id": url_id, "captured_at": memory.captured_at, "packed": packed[url_id]}
-                    for url_id, memory in batch.memories.items()
+                    {"url_id": url_id, "captured_at": last_seen.captured_at, "packed": packed[url_id]}
+                    for url_id, last_seen in batch.memories.items()
                     if url_id not in outdated
                 ],
             )
@@ -186,7 +186,7 @@ def failure_code(snapshot: Snapshot) -> str | None:
     return f"{snapshot.failure.stage}:{snapshot.failure.cause}" if snapshot.failure else None
 
 
-def save_memories(connection: Connection, rows: list[dict[str, Any]]) -> None:
+def save_last_seen(connection: Connection, rows: list[dict[str, Any]]) -> None:
     if rows:
         statement = upsert(connection, memories)
         newer = {"captured_at": statement.excluded.captured_at, "packed": statement.excluded.packed}
@@ -195,7 +195,7 @@ def save_memories(connection: Connection, rows: list[dict[str, Any]]) -> None:
 
 def _sources(snapshot: Snapshot) -> set[str]:
     found = {storable(snapshot.url), *(storable(hop.url).partition("#")[0] for hop in snapshot.hops)}
-    return found.union(*map(_sources, snapshot.probes.values()))
+    return found.union(*map(_sources, snapshot.follow_ups.values()))
 
 
 def _purged(connection: Connection, batch: Batch) -> set[str]:

@@ -17,9 +17,9 @@ from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.observations import captures, memories, urls
 from probekeeper.verdicts.records import ALIVE, Verdict
-from probekeeper.visits.conclusions import Judging
-from probekeeper.visits.last_seen import Memory, Subject, load_subjects
-from probekeeper.visits.recording import save_memories
+from probekeeper.visits.conclusions import UrlJudge
+from probekeeper.visits.last_seen import LastSeen, WatchedUrl, load_watched
+from probekeeper.visits.recording import save_last_seen
 from probekeeper.visits.stored import LOCATION, load_located
 from probekeeper.workspace import Workspace
 
@@ -43,11 +43,11 @@ def rejudge(ws: Workspace, url_ids: Sequence[int], *, require_all: bool = False)
     if not url_ids:
         return 0
     require_sound_state(ws)
-    judging, changed = Judging(ws), 0
+    judge, changed = UrlJudge(ws), 0
     faults: Counter[str] = Counter()
     with progress("Judging again", len(url_ids)) as advance:
         for batch in batches(url_ids, _URLS_PER_TRANSACTION):
-            changed += _rejudge_batch(ws, judging, batch, faults)
+            changed += _rejudge_batch(ws, judge, batch, faults)
             advance(len(batch))
     for fault, count in faults.items():
         log.warning("%s Captures that keep their verdicts because of it: %d.", fault, count)
@@ -56,13 +56,13 @@ def rejudge(ws: Workspace, url_ids: Sequence[int], *, require_all: bool = False)
     return changed
 
 
-def _rejudge_batch(ws: Workspace, judging: Judging, url_ids: list[int], faults: Counter[str]) -> int:
+def _rejudge_batch(ws: Workspace, judge: UrlJudge, url_ids: list[int], faults: Counter[str]) -> int:
     with ws.db.read_at_one_instant() as connection:
-        subjects = load_subjects(connection, url_ids)
+        watched_urls = load_watched(connection, url_ids)
         started_from = _grounds(connection, url_ids)
     replayed = {
-        url_id: _replay(ws, judging, subject, started_from[url_id].captures, faults)
-        for url_id, subject in subjects.items()
+        url_id: _replay(ws, judge, watched, started_from[url_id].captures, faults)
+        for url_id, watched in watched_urls.items()
     }
 
     with ws.db.write() as connection:
@@ -76,12 +76,12 @@ def _rejudge_batch(ws: Workspace, judging: Judging, url_ids: list[int], faults: 
             values = [{"capture": capture_id, **conclusion} for capture_id, conclusion in conclusions.items()]
             connection.execute(update(captures).where(captures.c.id == bindparam("capture")), values)
         connection.execute(delete(memories).where(memories.c.url_id.in_(current)))
-        save_memories(
+        save_last_seen(
             connection,
             [
-                {"url_id": url_id, "captured_at": memory.captured_at, "packed": memory.pack()}
+                {"url_id": url_id, "captured_at": last_seen.captured_at, "packed": last_seen.pack()}
                 for url_id in current
-                if (memory := subjects[url_id].memory).captured_at
+                if (last_seen := watched_urls[url_id].last_seen).captured_at
             ],
         )
         marks = {"needs_rejudging": urls.c.id.not_in(current), "unsettled": True}
@@ -100,10 +100,10 @@ def _grounds(connection: Connection, url_ids: list[int]) -> dict[int, _Grounds]:
 
 
 def _replay(
-    ws: Workspace, judging: Judging, subject: Subject, rows: Sequence[Any], faults: Counter[str]
+    ws: Workspace, judge: UrlJudge, watched: WatchedUrl, rows: Sequence[Any], faults: Counter[str]
 ) -> dict[int, dict[str, Any]]:
     conclusions, after_a_gap, lost_a_good_page = {}, False, False
-    stored, subject.memory = subject.memory, Memory()
+    stored, watched.last_seen = watched.last_seen, LastSeen()
     for index, row in enumerate(rows):
         try:
             snapshot = load_located(ws, row)
@@ -111,42 +111,42 @@ def _replay(
             if row.warc_key:
                 faults[str(error)] += 1
                 lost_a_good_page = lost_a_good_page or row.verdict in ALIVE
-                subject.memory = _past_lost_snapshot(subject.memory, stored, rows[: index + 1])
+                watched.last_seen = _past_lost_snapshot(watched.last_seen, stored, rows[: index + 1])
             after_a_gap = after_a_gap or row.verdict in ALIVE
             continue
-        judged = judging.judge(subject, snapshot)
-        is_accepted = subject.baseline_from is not None and subject.baseline_from <= row.captured_at
-        if lost_a_good_page and not (subject.memory.baseline or is_accepted or row.verdict in ALIVE):
+        judged = judge.judge(watched, snapshot)
+        is_accepted = watched.baseline_from is not None and watched.baseline_from <= row.captured_at
+        if lost_a_good_page and not (watched.last_seen.baseline or is_accepted or row.verdict in ALIVE):
             # With nothing to compare it to, a takeover would pass for the site.
             continue
         # A site that changed by small steps must not look taken over once those steps are pruned.
         if after_a_gap and row.verdict in ALIVE and judged.conclusion["verdict"] == Verdict.CHANGED:
-            judging.bridge(subject, snapshot)
-            judged = judging.judge(subject, snapshot)
+            judge.bridge(watched, snapshot)
+            judged = judge.judge(watched, snapshot)
         after_a_gap = after_a_gap and row.verdict not in ALIVE
         conclusions[row.id] = judged.conclusion
-        memory = judged.memory
+        last_seen = judged.last_seen
         if row.body_captured_at is None and (original := original_of(snapshot)):
-            memory = replace(memory, original=original, original_at=row.captured_at)
-        elif row.body_captured_at is None or row.body_captured_at != memory.original_at:
-            memory = replace(memory, conclusion=None)
-        subject.memory = memory
+            last_seen = replace(last_seen, original=original, original_at=row.captured_at)
+        elif row.body_captured_at is None or row.body_captured_at != last_seen.original_at:
+            last_seen = replace(last_seen, conclusion=None)
+        watched.last_seen = last_seen
     if rows:
-        subject.memory = replace(subject.memory, captured_at=rows[-1].captured_at)
+        watched.last_seen = replace(watched.last_seen, captured_at=rows[-1].captured_at)
     return conclusions
 
 
-def _past_lost_snapshot(memory: Memory, stored: Memory, rows: Sequence[Any]) -> Memory:
+def _past_lost_snapshot(last_seen: LastSeen, stored: LastSeen, rows: Sequence[Any]) -> LastSeen:
     """Takes from the stored baseline what the snapshot of the last of these captures gave to it."""
     moment = rows[-1].captured_at
     times = {part: datetime.fromisoformat(time) for part, time in stored.baseline_times.items()}
-    memory = replace(memory, captured_at=moment)
+    last_seen = replace(last_seen, captured_at=moment)
     if not stored.baseline or moment not in times.values():
-        return memory
+        return last_seen
     # The other parts are from captures that are void, or still to come.
     so_far = {row.captured_at for row in rows}
     kept = {part: stored.baseline_times[part] for part, time in times.items() if time in so_far}
     if "anchor" not in kept:
-        return memory
+        return last_seen
     baseline = stored.baseline | dict.fromkeys(times.keys() - kept.keys())
-    return replace(memory, baseline=baseline, baseline_times=kept, outline=stored.outline, conclusion=None)
+    return replace(last_seen, baseline=baseline, baseline_times=kept, outline=stored.outline, conclusion=None)

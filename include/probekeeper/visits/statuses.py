@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, or_, select, update
 
 from probekeeper.history.risks import load_risks
 from probekeeper.history.schedule import next_visit
-from probekeeper.history.status import Observation, standing
+from probekeeper.history.status import Observation, derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.settings import Settings
 from probekeeper.store.database import batches, hold_until_commit
@@ -16,11 +16,11 @@ from probekeeper.verdicts.records import ALIVE, DEAD, Flag
 from probekeeper.workspace import Workspace
 
 
-def settle(ws: Workspace) -> None:
+def update_statuses(ws: Workspace) -> None:
     rejudge_outdated(ws)
     with ws.db.read() as connection:
         unsettled = list(connection.scalars(select(urls.c.id).where(urls.c.unsettled).order_by(urls.c.id)))
-    _settle_urls(ws, unsettled)
+    _update_urls(ws, unsettled)
 
 
 def rejudge_outdated(ws: Workspace) -> bool:
@@ -32,19 +32,19 @@ def rejudge_outdated(ws: Workspace) -> bool:
         from probekeeper.visits.rejudging import rejudge
 
         rejudge(ws, outdated)
-        _settle_urls(ws, outdated)
+        _update_urls(ws, outdated)
     return bool(outdated)
 
 
-def _settle_urls(ws: Workspace, url_ids: list[int]) -> None:
+def _update_urls(ws: Workspace, url_ids: list[int]) -> None:
     risks = load_risks(ws) if url_ids else {}
     for batch in batches(url_ids):
         with ws.db.write() as connection:
             hold_until_commit(connection, "captures")
-            _settle_batch(connection, batch, ws.settings, risks)
+            _update_batch(connection, batch, ws.settings, risks)
 
 
-def _settle_batch(connection: Connection, url_ids: list[int], settings: Settings, risks: Mapping[int, float]) -> None:
+def _update_batch(connection: Connection, url_ids: list[int], settings: Settings, risks: Mapping[int, float]) -> None:
     urgent = or_(*(captures.c.flags.contains(flag) for flag in (Flag.UNSAFE, Flag.REPAIR, Flag.SPAM)))
     flagged = set(connection.scalars(select(captures.c.id).where(captures.c.url_id.in_(url_ids), urgent)))
     values = [
@@ -56,10 +56,10 @@ def _settle_batch(connection: Connection, url_ids: list[int], settings: Settings
 
 
 def _summary(timeline: list[Observation], flagged: set[int], settings: Settings, risk: float | None) -> dict[str, Any]:
-    found = standing(timeline, settings)
+    found = derive_status(timeline, settings)
     last = timeline[-1] if timeline else None
     good = next((seen for seen in reversed(timeline) if seen.verdict in ALIVE), None)
-    telling = (
+    with_evidence = (
         seen
         for seen in reversed(timeline)
         if seen.verdict in ALIVE or seen.verdict in DEAD or seen.capture_id in flagged
@@ -72,7 +72,7 @@ def _summary(timeline: list[Observation], flagged: set[int], settings: Settings,
         "latest": last and last.capture_id,
         "last_capture_id": last and last.capture_id,
         "last_checked_at": last and last.at,
-        "telling_capture_id": next((seen.capture_id for seen in telling), None),
+        "telling_capture_id": next((seen.capture_id for seen in with_evidence), None),
         "last_good_capture_id": good and good.capture_id,
         "last_good_at": good and good.at,
         "next_visit_at": next_visit(timeline, found.status, settings, risk),

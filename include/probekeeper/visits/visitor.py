@@ -10,11 +10,11 @@ from typing import Self, TypeVar
 
 from probekeeper.capture.live.fetcher import Fetcher
 from probekeeper.capture.rendering.browser import Browser
-from probekeeper.capture.snapshot import Probe, Snapshot
+from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import DEAD
-from probekeeper.visits.conclusions import Judging
-from probekeeper.visits.last_seen import Subject
+from probekeeper.visits.conclusions import UrlJudge
+from probekeeper.visits.last_seen import WatchedUrl
 from probekeeper.workspace import Workspace
 
 _Item = TypeVar("_Item")
@@ -26,9 +26,9 @@ _BEGUN_PER_CONNECTION = 3
 
 
 class Visitor:
-    def __init__(self, ws: Workspace, judging: Judging, may_render: Callable[[], Awaitable[bool]]) -> None:
+    def __init__(self, ws: Workspace, judge: UrlJudge, may_render: Callable[[], Awaitable[bool]]) -> None:
         settings = self._settings = ws.settings
-        self.judging = judging
+        self.judge = judge
         self.fetcher = Fetcher(settings, ws.now)
         self._browser = Browser(settings, ws.now)
         self._second_vantage = Fetcher(settings, ws.now, settings.second_vantage) if settings.second_vantage else None
@@ -44,34 +44,34 @@ class Visitor:
     async def __aexit__(self, *_exception: object) -> None:
         await self._open.aclose()
 
-    async def examine(self, subject: Subject, snapshot: Snapshot) -> tuple[Snapshot, Assessment]:
+    async def examine(self, watched: WatchedUrl, snapshot: Snapshot) -> tuple[Snapshot, Assessment]:
         """The snapshot with every further look attached, and its verdict."""
-        assessment = self.judging.assess(subject, snapshot)
-        tried: set[Probe] = set()
+        assessment = self.judge.assess(watched, snapshot)
+        tried: set[FollowUp] = set()
         while wanted := self._wanted(assessment, tried):
             tried |= wanted
-            looks = {probe: look for probe in sorted(wanted) if (look := await self._look(probe, snapshot))}
+            looks = {follow_up: look for follow_up in sorted(wanted) if (look := await self._look(follow_up, snapshot))}
             if looks:
                 # After a render, the reading is the rendered page's and cannot stand for the fetched one.
-                reading = None if Probe.RENDER in snapshot.probes else assessment.reading
-                snapshot = replace(snapshot, probes={**snapshot.probes, **looks})
-                assessment = self.judging.assess(subject, snapshot, reading)
+                reading = None if FollowUp.RENDER in snapshot.follow_ups else assessment.reading
+                snapshot = replace(snapshot, follow_ups={**snapshot.follow_ups, **looks})
+                assessment = self.judge.assess(watched, snapshot, reading)
         return snapshot, assessment
 
-    def _wanted(self, assessment: Assessment, tried: set[Probe]) -> set[Probe]:
+    def _wanted(self, assessment: Assessment, tried: set[FollowUp]) -> set[FollowUp]:
         wanted = set(assessment.judgement.wants)
         if self._settings.render_all and assessment.reading:
-            wanted.add(Probe.RENDER)
+            wanted.add(FollowUp.RENDER)
         # Any strike may turn out to be the last, once older captures arrive.
         if assessment.judgement.verdict in DEAD and wanted <= tried:
-            wanted.add(Probe.SECOND_VANTAGE)
+            wanted.add(FollowUp.SECOND_VANTAGE)
         return wanted - tried
 
-    async def _look(self, probe: Probe, snapshot: Snapshot) -> Snapshot | None:
-        if probe is Probe.SECOND_VANTAGE:
+    async def _look(self, follow_up: FollowUp, snapshot: Snapshot) -> Snapshot | None:
+        if follow_up is FollowUp.SECOND_VANTAGE:
             return await self._second_vantage.fetch(snapshot.url) if self._second_vantage else None
-        if probe is not Probe.RENDER:
-            return await self.fetcher.probe(probe, snapshot)
+        if follow_up is not FollowUp.RENDER:
+            return await self.fetcher.follow_up(follow_up, snapshot)
         if self._browser.available and (self._settings.render_all or await self._may_render()):
             return await self._browser.render(snapshot.url)
         return None
@@ -88,15 +88,15 @@ def into_lanes(items: Iterable[_Item], platform: Callable[[_Item], object]) -> l
 
 
 async def visit_lanes(
-    lanes: Iterable[Sequence[Subject]], visit: Callable[[Subject], Awaitable[None]], concurrency: int
+    lanes: Iterable[Sequence[WatchedUrl]], visit: Callable[[WatchedUrl], Awaitable[None]], concurrency: int
 ) -> None:
     """A platform with a thousand URLs takes a few places, never all of them. The first error ends every visit."""
     places = asyncio.Semaphore(concurrency * _BEGUN_PER_CONNECTION)
 
-    async def drain(lane: Iterator[Subject]) -> None:
+    async def drain(lane: Iterator[WatchedUrl]) -> None:
         try:
-            for subject in lane:
-                await visit(subject)
+            for watched in lane:
+                await visit(watched)
         finally:
             places.release()
 

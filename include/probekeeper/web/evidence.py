@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from probekeeper.capture.snapshot import Probe
+from probekeeper.capture.snapshot import FollowUp
 from probekeeper.curation.lookups import timeline
 from probekeeper.errors import StoreError
 from probekeeper.reading.page import read_snapshot
@@ -64,7 +64,7 @@ def _excerpt(ws: Workspace, capture: dict[str, Any]) -> Excerpt:
         snapshot = load_snapshot(ws, capture["id"])
     except StoreError as error:
         return Excerpt(capture, absence=str(error))
-    rendered = snapshot.probes.get(Probe.RENDER)
+    rendered = snapshot.follow_ups.get(FollowUp.RENDER)
     reading = read_snapshot(rendered if rendered and rendered.final else snapshot)
     if reading is None:
         return Excerpt(capture, absence=capture["reason"])

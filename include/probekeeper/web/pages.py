@@ -16,7 +16,7 @@ from probekeeper.store.schema.observations import urls
 from probekeeper.topics.current import list_topics
 from probekeeper.web.context import Viewing
 from probekeeper.web.evidence import gather_evidence
-from probekeeper.web.queries import PAGE_SIZE, Page, health, paged, rows_of
+from probekeeper.web.queries import PAGE_SIZE, ResultPage, health, paged, rows_of
 from probekeeper.web.unpublished import find_unpublished
 
 router = APIRouter()
@@ -108,5 +108,5 @@ def release_page(visit: Viewing, version: str, against: str = "", only: str = ""
     start = (page - 1) * PAGE_SIZE
     # One more than a page shows whether another follows, without comparing every list.
     shown = list(islice(changes, start, start + PAGE_SIZE + 1))
-    found = Page(shown[:PAGE_SIZE], page, start + len(shown))
+    found = ResultPage(shown[:PAGE_SIZE], page, start + len(shown))
     return visit.page("release.html", release=release, earlier=earlier, page=found, only=only, against=against)

@@ -23,7 +23,7 @@ class Health:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class ResultPage:
     rows: list[Any]
     number: int
     total: int
@@ -33,10 +33,10 @@ class Page:
         return max(1, -(-self.total // PAGE_SIZE))
 
 
-def paged(connection: Connection, query: Select[Any], number: int) -> Page:
+def paged(connection: Connection, query: Select[Any], number: int) -> ResultPage:
     total = connection.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0
-    number = min(max(number, 1), Page([], 1, total).last)
-    return Page(list(connection.execute(query.limit(PAGE_SIZE).offset((number - 1) * PAGE_SIZE))), number, total)
+    number = min(max(number, 1), ResultPage([], 1, total).last)
+    return ResultPage(list(connection.execute(query.limit(PAGE_SIZE).offset((number - 1) * PAGE_SIZE))), number, total)
 
 
 def health(connection: Connection, list_name: str | None = None) -> list[Health]:

@@ -22,7 +22,7 @@ class TooLateError(Exception):
     """Part of the capture was made after the date asked for. A later backfill can use it."""
 
 
-class Capture(NamedTuple):
+class ArchivedCapture(NamedTuple):
     at: datetime
     # As the archive spells it.
     url: str
@@ -31,7 +31,7 @@ class Capture(NamedTuple):
 
 
 class IndexPart(NamedTuple):
-    captures: list[Capture]
+    captures: list[ArchivedCapture]
     # The index has now been read up to this moment; None for up to the present.
     through: datetime | None = None
 
@@ -57,18 +57,20 @@ class Archive(Protocol):
         """The URL's captures, oldest part first. An excluded site has none."""
         ...
 
-    def load(self, capture: Capture, check_date: Callable[[datetime], None]) -> tuple[Capture, Response]:
+    def load(
+        self, capture: ArchivedCapture, check_date: Callable[[datetime], None]
+    ) -> tuple[ArchivedCapture, Response]:
         """The capture that the archive really shows, and its response as the site sent it."""
         ...
 
-    def locate(self, url: str, near: Capture) -> Capture:
+    def locate(self, url: str, near: ArchivedCapture) -> ArchivedCapture:
         """Where to find the target of the redirect in `near`."""
         ...
 
     def close(self) -> None: ...
 
 
-def play(archive: Archive, url: str, capture: Capture, until: datetime) -> Snapshot:
+def play(archive: Archive, url: str, capture: ArchivedCapture, until: datetime) -> Snapshot:
     """The visit as the crawler made it, redirects followed inside the archive."""
 
     def within(window: timedelta) -> Callable[[datetime], None]:
@@ -94,6 +96,6 @@ def play(archive: Archive, url: str, capture: Capture, until: datetime) -> Snaps
     return Snapshot(url, captured_at, archive.name, tuple(hops))
 
 
-def is_telling(status: int | None) -> bool:
+def shows_something(status: int | None) -> bool:
     """False for a capture of a refusal or a server fault, which would spend a month's pick on no evidence."""
     return status is None or 200 <= status < 304 or status in (307, 308, 404, 410)

@@ -15,11 +15,11 @@ from urllib.parse import urldefrag
 from warcio.archiveiterator import ArchiveIterator
 
 from probekeeper.capture.archives.base import (
-    Capture,
+    ArchivedCapture,
     IndexPart,
     NoEvidenceError,
     Pace,
-    is_telling,
+    shows_something,
 )
 from probekeeper.capture.archives.replay import parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES, is_media, read_body
@@ -76,7 +76,9 @@ class CommonCrawl:
                 self._captures(crawl.id, url), following.start - timedelta(seconds=1) if following else None
             )
 
-    def load(self, capture: Capture, check_date: Callable[[datetime], None]) -> tuple[Capture, Response]:
+    def load(
+        self, capture: ArchivedCapture, check_date: Callable[[datetime], None]
+    ) -> tuple[ArchivedCapture, Response]:
         check_date(capture.at)
         _, file, offset, length, media_type = capture.locator.split(" ", 4)
         if media_type:
@@ -93,7 +95,7 @@ class CommonCrawl:
             raise self._data.error(f"answered HTTP {reply.status} to a request for part of a file")
         return capture, read_record(reply.body, capture.url)
 
-    def locate(self, url: str, near: Capture) -> Capture:
+    def locate(self, url: str, near: ArchivedCapture) -> ArchivedCapture:
         others = [capture for capture in self._captures(near.locator.split()[0], url) if capture != near]
         if not others:
             raise NoEvidenceError("the redirect's target is not in this crawl")
@@ -122,7 +124,7 @@ class CommonCrawl:
             self._index.give_up("lists no crawls")
         return [{name: entry.get(name) for name in ("id", "from", "to")} for entry in entries]
 
-    def _captures(self, crawl_id: str, url: str) -> list[Capture]:
+    def _captures(self, crawl_id: str, url: str) -> list[ArchivedCapture]:
         rows = self._query(crawl_id, {"url": urldefrag(url).url, "matchType": "exact", "limit": MAX_ROWS_PER_URL})
         captures = filter(None, (_capture(crawl_id, row) for row in rows))
         return [capture for capture in captures if spelling_key(capture.url) == spelling_key(url)]
@@ -190,7 +192,7 @@ def _crawl(entry: dict[str, Any]) -> Crawl | None:
     return Crawl(start, end, named[0])
 
 
-def _capture(crawl_id: str, row: dict[str, Any]) -> Capture | None:
+def _capture(crawl_id: str, row: dict[str, Any]) -> ArchivedCapture | None:
     url, file, offset, length, status = (
         str(row.get(name)) for name in ("url", "filename", "offset", "length", "status")
     )
@@ -199,12 +201,12 @@ def _capture(crawl_id: str, row: dict[str, Any]) -> Capture | None:
         at and _WARC_FILE.fullmatch(file) and re.fullmatch(r"\d{1,15} \d{1,9} \d{3}", f"{offset} {length} {status}")
     ):
         return None
-    if not is_telling(int(status)) or row.get("mime") == "warc/revisit":
+    if not shows_something(int(status)) or row.get("mime") == "warc/revisit":
         return None
     media = next((kind for name in ("mime-detected", "mime") if is_media(kind := str(row.get(name)))), "")
     if media and status != "200":
         return None
-    return Capture(at, url, f"{crawl_id} {file} {offset} {min(int(length), MAX_RECORD_BYTES)} {media[:100]}")
+    return ArchivedCapture(at, url, f"{crawl_id} {file} {offset} {min(int(length), MAX_RECORD_BYTES)} {media[:100]}")
 
 
 def _is_public_url(url: object) -> bool:

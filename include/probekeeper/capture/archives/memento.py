@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cached_property, partial
 from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
-from probekeeper.capture.archives.base import Capture, IndexPart, NoEvidenceError, Pace
+from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace
 from probekeeper.capture.archives.replay import (
-    Link,
+    HeaderLink,
     NotHeldError,
     is_exclusion,
     load_memento,
@@ -47,7 +47,9 @@ class TimeMapArchive:
     def index(self, url: str, since: datetime) -> Iterator[IndexPart]:
         yield IndexPart([capture for capture in self._captures(url) if capture.at >= since])
 
-    def load(self, capture: Capture, check_date: Callable[[datetime], None]) -> tuple[Capture, Response]:
+    def load(
+        self, capture: ArchivedCapture, check_date: Callable[[datetime], None]
+    ) -> tuple[ArchivedCapture, Response]:
         check_date(capture.at)
         load = partial(load_memento, self._player(capture.locator), capture.locator, capture.url, check_date)
         try:
@@ -62,9 +64,9 @@ class TimeMapArchive:
             # One of an aggregator's many archives is down: the others are still worth asking.
             raise ServiceError(str(error)) from None
 
-    def locate(self, url: str, near: Capture) -> Capture:
+    def locate(self, url: str, near: ArchivedCapture) -> ArchivedCapture:
         if address := parse_address(near.locator):
-            return Capture(near.at, url, address._replace(url=url).written())
+            return ArchivedCapture(near.at, url, address._replace(url=url).written())
         others = [capture for capture in self._captures(url) if capture.locator != near.locator]
         if not others:
             raise NoEvidenceError("the redirect's target was not archived")
@@ -91,7 +93,7 @@ class TimeMapArchive:
             before += "/"
         return before + (quote(url, safe="") if "?" in before else url) + after
 
-    def _captures(self, url: str) -> list[Capture]:
+    def _captures(self, url: str) -> list[ArchivedCapture]:
         subject = urldefrag(url).url
         pages = [first] if (first := self._timemap_of(subject)) else []
         captures = set()
@@ -101,14 +103,14 @@ class TimeMapArchive:
                 if "memento" in link.relations:
                     at = http_date(link.parameters.get("datetime", ""))
                     if at and self._may_fetch(address):
-                        captures.add(Capture(at, subject, address))
+                        captures.add(ArchivedCapture(at, subject, address))
                 elif _is_further_page(link) and host_of(address) == self.name and address not in pages:
                     if len(pages) == MAX_PAGES:
                         raise self._index.error(f"sent a TimeMap of more than {MAX_PAGES} pages")
                     pages.append(address)
         return sorted(captures)
 
-    def _links(self, page: str) -> list[Link]:
+    def _links(self, page: str) -> list[HeaderLink]:
         reply = self._index.get_whole(page)
         if reply.status == 404 or (reply.status != 200 and is_exclusion(reply)):
             return []
@@ -129,7 +131,7 @@ class TimeMapArchive:
         return self._players[host]
 
 
-def _is_further_page(link: Link) -> bool:
+def _is_further_page(link: HeaderLink) -> bool:
     return bool(link.relations & {"timemap", "next"}) and "link-format" in link.parameters.get("type", "link-format")
 
 

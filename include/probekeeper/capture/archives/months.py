@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 from typing import Any, Self
 
-from probekeeper.capture.archives.base import Archive, Capture, NoEvidenceError, TooLateError, play
+from probekeeper.capture.archives.base import Archive, ArchivedCapture, NoEvidenceError, TooLateError, play
 from probekeeper.capture.snapshot import Snapshot
 
 TRIES_PER_MONTH = 3
@@ -30,7 +30,7 @@ class KeptIndex:
     # ...at this moment.
     read_at: datetime
     # The first few of each month, oldest first.
-    captures: list[Capture] = field(default_factory=list)
+    captures: list[ArchivedCapture] = field(default_factory=list)
     unplayable: set[datetime] = field(default_factory=set)
     # Runs in which the archive failed on this URL. Such URLs go last, so that they cannot hold up the rest.
     failures: int = 0
@@ -54,7 +54,9 @@ class KeptIndex:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         since, through, read_at = map(datetime.fromisoformat, stored["span"])
-        captures = [Capture(datetime.fromtimestamp(at, UTC), url, locator) for at, url, locator in stored["captures"]]
+        captures = [
+            ArchivedCapture(datetime.fromtimestamp(at, UTC), url, locator) for at, url, locator in stored["captures"]
+        ]
         unplayable = {datetime.fromtimestamp(at, UTC) for at in stored["unplayable"]}
         return cls(since, through, read_at, captures, unplayable, stored["failures"])
 
@@ -79,7 +81,9 @@ def extend_index(archive: Archive, url: str, kept: KeptIndex, since: datetime, u
     kept.through = kept.read_at = now
 
 
-def months_due(kept: KeptIndex, since: datetime, until: datetime, done: Collection[datetime]) -> list[list[Capture]]:
+def months_due(
+    kept: KeptIndex, since: datetime, until: datetime, done: Collection[datetime]
+) -> list[list[ArchivedCapture]]:
     """For each month that has no snapshot yet, the captures left to try."""
     months = (
         [capture for capture in month if capture.at not in kept.unplayable and since <= capture.at <= until]
@@ -90,7 +94,7 @@ def months_due(kept: KeptIndex, since: datetime, until: datetime, done: Collecti
 
 
 def play_months(
-    archive: Archive, url: str, kept: KeptIndex, months: Iterable[list[Capture]], until: datetime
+    archive: Archive, url: str, kept: KeptIndex, months: Iterable[list[ArchivedCapture]], until: datetime
 ) -> Iterator[Snapshot]:
     """Notes in `kept` the captures that do not play, so that they are not asked for again."""
     for month in months:
@@ -109,7 +113,7 @@ def play_months(
             kept.unplayable.add(capture.at)
 
 
-def _by_month(captures: Iterable[Capture]) -> Iterator[list[Capture]]:
+def _by_month(captures: Iterable[ArchivedCapture]) -> Iterator[list[ArchivedCapture]]:
     # Faults come in runs, so a month's tries are on different days.
     daily = (next(day) for _, day in groupby(sorted(captures), key=lambda capture: capture.at.date()))
     for _, month in groupby(daily, key=lambda capture: month_of(capture.at)):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from probekeeper.capture.archives.base import Capture, NoEvidenceError
+from probekeeper.capture.archives.base import ArchivedCapture, NoEvidenceError
 from probekeeper.capture.bodies import is_media, read_body
 from probekeeper.capture.snapshot import Response
 from probekeeper.http_dates import http_date
@@ -19,16 +19,16 @@ _LINK = compile_possessive(r'<([^<>\s]*+)>((?:\s*+;\s*+[\w*-]++\s*+=\s*+(?:"[^"<
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s";,]*+))')
 
 
-class Link(NamedTuple):
+class HeaderLink(NamedTuple):
     url: str
     relations: frozenset[str]
     parameters: dict[str, str]
 
 
-def parse_links(text: str) -> Iterator[Link]:
+def parse_links(text: str) -> Iterator[HeaderLink]:
     for match in _LINK.finditer(text):
         parameters = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(match[2])}
-        yield Link(match[1], frozenset(parameters.get("rel", "").lower().split()), parameters)
+        yield HeaderLink(match[1], frozenset(parameters.get("rel", "").lower().split()), parameters)
 
 
 _MAX_ARCHIVE_REDIRECTS = 5
@@ -75,7 +75,7 @@ def is_exclusion(reply: Reply) -> bool:
 
 def load_memento(
     client: ServiceClient, address: str, url: str, check_date: Callable[[datetime], None], *, raw: bool = True
-) -> tuple[Capture, Response]:
+) -> tuple[ArchivedCapture, Response]:
     """Never leaves the archive at `address`."""
     for _ in range(_MAX_ARCHIVE_REDIRECTS):
         if parts := parse_address(address):
@@ -85,7 +85,7 @@ def load_memento(
         if at := http_date(reply.headers.get("memento-datetime", "")):
             check_date(at)
             url = _original_url(reply) or url
-            return Capture(at, url, address), _as_site_sent_it(reply, url)
+            return ArchivedCapture(at, url, address), _as_site_sent_it(reply, url)
         if not 300 <= reply.status < 400:
             if reply.status in (400, 404):
                 raise NotHeldError(f"the archive does not have it (HTTP {reply.status})")

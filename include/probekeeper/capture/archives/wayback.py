@@ -16,11 +16,11 @@ from wayback import WaybackClient
 from wayback.exceptions import WaybackException
 
 from probekeeper.capture.archives.base import (
-    Capture,
+    ArchivedCapture,
     IndexPart,
     NoEvidenceError,
     Pace,
-    is_telling,
+    shows_something,
 )
 from probekeeper.capture.archives.replay import ReplayAddress, is_exclusion, load_memento, parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES
@@ -69,10 +69,10 @@ class Wayback:
         wanted = spelling_key(url)
         try:
             captures = [
-                Capture(row.timestamp, row.original)
+                ArchivedCapture(row.timestamp, row.original)
                 for row in islice(rows, MAX_ROWS)
                 # The index also folds together hosts and paths that may be different pages.
-                if is_telling(row.statuscode) and spelling_key(row.original) == wanted
+                if shows_something(row.statuscode) and spelling_key(row.original) == wanted
             ]
         except NoEvidenceError:
             captures = []
@@ -80,12 +80,14 @@ class Wayback:
             raise self._index.error("sent rows that cannot be read") from None
         yield IndexPart(captures)
 
-    def load(self, capture: Capture, check_date: Callable[[datetime], None]) -> tuple[Capture, Response]:
+    def load(
+        self, capture: ArchivedCapture, check_date: Callable[[datetime], None]
+    ) -> tuple[ArchivedCapture, Response]:
         address = ReplayAddress(self._prefix, capture.at, capture.url).written()
         return load_memento(self._replay, address, capture.url, check_date)
 
-    def locate(self, url: str, near: Capture) -> Capture:
-        return Capture(near.at, url)
+    def locate(self, url: str, near: ArchivedCapture) -> ArchivedCapture:
+        return ArchivedCapture(near.at, url)
 
     def close(self) -> None:
         self._index.close()

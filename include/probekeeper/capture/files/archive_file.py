@@ -18,18 +18,18 @@ from probekeeper.capture import warc
 from probekeeper.capture.bodies import MAX_PAGE_BYTES, is_enough, read_body
 from probekeeper.capture.failures import CaptureError
 from probekeeper.capture.files.http_messages import MAX_HEAD_BYTES, parse_response
-from probekeeper.capture.files.index import ArchiveIndex, Capture, parse_date
-from probekeeper.capture.files.records import DamageError, Record, open_volumes
+from probekeeper.capture.files.index import ArchiveIndex, IndexedCapture, parse_date
+from probekeeper.capture.files.records import ArchiveRecord, DamageError, open_volumes
 from probekeeper.capture.redirects import MAX_REDIRECTS, REDIRECT_STATUSES, next_url
 from probekeeper.capture.revisits import digest_of
-from probekeeper.capture.snapshot import LIVE, Cause, Probe, Response, Snapshot, Stage
+from probekeeper.capture.snapshot import LIVE, Cause, FollowUp, Response, Snapshot, Stage
 from probekeeper.capture.targets import wire_url
 from probekeeper.errors import InputError, StoreError
 
 log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = MAX_PAGE_BYTES + MAX_HEAD_BYTES
-_MAX_OWN_RECORDS = (MAX_REDIRECTS + 1) * (len(Probe) + 1)
+_MAX_OWN_RECORDS = (MAX_REDIRECTS + 1) * (len(FollowUp) + 1)
 _CUT_SHORT = {"time": Cause.TIMEOUT, "disconnect": Cause.RESET}
 
 
@@ -91,11 +91,11 @@ class ArchiveFile:
         copy.flush()
         return copy
 
-    def _captures(self, url: str, until: datetime | None) -> list[Capture]:
+    def _captures(self, url: str, until: datetime | None) -> list[IndexedCapture]:
         captures = self._index.by_url.get(wire_url(url) or "", [])
         return [capture for capture in captures if until is None or capture.at <= until]
 
-    def _snapshot(self, url: str, first: Capture, until: datetime | None) -> Snapshot:
+    def _snapshot(self, url: str, first: IndexedCapture, until: datetime | None) -> Snapshot:
         chain, hops, failure, at = [first], [], None, first.url
         try:
             if first.kind == "snapshot":
@@ -115,7 +115,7 @@ class ArchiveFile:
             failure = CaptureError(Stage.ARCHIVE, Cause.INVALID, str(error)).at(at)
         return Snapshot(url, first.at, self._origin, tuple(hops), failure)
 
-    def _nearest(self, url: str, chain: list[Capture], until: datetime | None) -> Capture:
+    def _nearest(self, url: str, chain: list[IndexedCapture], until: datetime | None) -> IndexedCapture:
         if wire_url(url) is None:
             raise CaptureError(Stage.REDIRECT, Cause.INVALID, "not an http or https URL")
         captures = [capture for capture in self._captures(url, until) if capture.kind != "snapshot"]
@@ -128,7 +128,7 @@ class ArchiveFile:
         # Dates are often whole seconds. Of equals, a crawler wrote the target after the redirect.
         return min(unused, key=lambda capture: (abs(capture.at - last.at), capture.location < last.location))
 
-    def _response(self, capture: Capture) -> tuple[Response, CaptureError | None]:
+    def _response(self, capture: IndexedCapture) -> tuple[Response, CaptureError | None]:
         """The response, and why its body is no evidence if it is not."""
         record = _read(capture)
         if capture.kind != "revisit":
@@ -146,7 +146,7 @@ class ArchiveFile:
             return response, CaptureError(Stage.BODY, _CUT_SHORT[response.truncated], "only a part was archived")
         return response, None
 
-    def _original(self, revisit: Capture, record: Record) -> Capture | None:
+    def _original(self, revisit: IndexedCapture, record: ArchiveRecord) -> IndexedCapture | None:
         fields = record.fields
         for name in (fields.get("warc-refers-to", ""), fields.get("warc-payload-digest", "")):
             if (original := self._index.originals.get(name)) and original.kind != "snapshot":
@@ -159,11 +159,11 @@ class ArchiveFile:
             return max(earlier, key=lambda capture: capture.at, default=None)
         return None
 
-    def _own_snapshot(self, capture: Capture, is_original: bool = False) -> Snapshot:
+    def _own_snapshot(self, capture: IndexedCapture, is_original: bool = False) -> Snapshot:
         records = capture.volume.records(capture.location, _BLOCK_BYTES)
         description = next(records)
         own_id = description.fields.get("warc-record-id")
-        parts: list[Record] = []
+        parts: list[ArchiveRecord] = []
 
         def bodies() -> Iterator[bytes]:
             for part in islice(records, _MAX_OWN_RECORDS):
@@ -192,13 +192,13 @@ def _no_original() -> CaptureError:
     return CaptureError(Stage.ARCHIVE, Cause.NOT_ARCHIVED, "it repeats a capture that is not in this file")
 
 
-def _read(capture: Capture) -> Record:
+def _read(capture: IndexedCapture) -> ArchiveRecord:
     for record in capture.volume.records(capture.location, _BLOCK_BYTES):
         return record
     raise DamageError("the file has changed since it was opened")
 
 
-def _parse(capture: Capture, record: Record) -> Response:
+def _parse(capture: IndexedCapture, record: ArchiveRecord) -> Response:
     url = wire_url(capture.url) or capture.url
     if capture.kind == "resource":
         content_type = record.fields.get("content-type", "")

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from probekeeper.capture.files.records import DamageError, Location, Record, Volume
+from probekeeper.capture.files.records import ArchiveRecord, DamageError, Location, Volume
 from probekeeper.capture.targets import wire_url
 from probekeeper.capture.warc import SNAPSHOT_TYPE
 
@@ -14,7 +14,7 @@ _DEEP = 2**18
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Capture:
+class IndexedCapture:
     # As recorded.
     url: str
     at: datetime
@@ -27,11 +27,11 @@ class Capture:
 class ArchiveIndex:
     def __init__(self) -> None:
         # By `wire_url`, in file order.
-        self.by_url: dict[str, list[Capture]] = {}
+        self.by_url: dict[str, list[IndexedCapture]] = {}
         # What a revisit may point at, by record id and by payload digest.
-        self.originals: dict[str, Capture] = {}
+        self.originals: dict[str, IndexedCapture] = {}
         self.damage: list[str] = []
-        self._own: tuple[str, Capture] | None = None
+        self._own: tuple[str, IndexedCapture] | None = None
 
     def add(self, volume: Volume, files: ExitStack) -> None:
         if _is_gzipped_whole(volume):
@@ -52,7 +52,7 @@ class ArchiveIndex:
                 self.damage.append(str(damage))
                 offset = volume.next_start(offset)
 
-    def _add_record(self, volume: Volume, record: Record) -> None:
+    def _add_record(self, volume: Volume, record: ArchiveRecord) -> None:
         fields = record.fields
         kind = fields.get("warc-type", "").lower()
         if self._own and fields.get("warc-concurrent-to") == self._own[0]:
@@ -68,7 +68,7 @@ class ArchiveIndex:
         if at is None:
             self.damage.append("a record has no date")
             return
-        capture = Capture(url, at, kind, volume, record.location)
+        capture = IndexedCapture(url, at, kind, volume, record.location)
         self.by_url.setdefault(key, []).append(capture)
         if kind == "snapshot":
             self._own = fields.get("warc-record-id", ""), capture

@@ -36,7 +36,7 @@ class DamageError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class ArchiveRecord:
     location: Location
     # WARC's fields with names in lower case. An ARC record's are translated.
     fields: dict[str, str]
@@ -66,7 +66,7 @@ class Volume:
         except DamageError:
             return False
 
-    def records(self, location: Location, block_bytes: int = 0) -> Iterator[Record]:
+    def records(self, location: Location, block_bytes: int = 0) -> Iterator[ArchiveRecord]:
         """From `location` on. Raises DamageError at the first that is broken."""
         stream = _Stream(self, location[0])
         buffered = io.BufferedReader(stream, _PIECE)
@@ -79,7 +79,7 @@ class Volume:
                 raise DamageError("a record has no length")
             block = buffered.read(min(int(length), block_bytes))
             _skip(buffered, int(length) - len(block))
-            yield Record(place, fields, block, len(block) == int(length))
+            yield ArchiveRecord(place, fields, block, len(block) == int(length))
 
     def next_start(self, after: int) -> int | None:
         """Where reading may begin again beyond damage."""

@@ -13,14 +13,14 @@ import aiohttp
 from yarl import URL
 
 from probekeeper.capture.failures import CaptureError, classify
+from probekeeper.capture.live.follow_ups import follow_up_url
 from probekeeper.capture.live.http_client import HttpClient
 from probekeeper.capture.live.pacing import Pacer
-from probekeeper.capture.live.probes import probe_url
 from probekeeper.capture.live.routes import Route, Router
 from probekeeper.capture.live.slots import STALLED_PER_SLOT
 from probekeeper.capture.redirects import MAX_REDIRECTS, MAX_VISITS_TO_ONE_URL, next_url
 from probekeeper.capture.revisits import Original, conditions, confirms
-from probekeeper.capture.snapshot import Cause, DnsAnswer, Probe, Response, Snapshot, Stage
+from probekeeper.capture.snapshot import Cause, DnsAnswer, FollowUp, Response, Snapshot, Stage
 from probekeeper.capture.targets import Target, parse_target
 from probekeeper.settings import Settings
 
@@ -71,8 +71,8 @@ class Fetcher:
         """Never raises: whatever ends the visit early is the snapshot's failure."""
         return await self._visit(url, original, is_probe=False)
 
-    async def probe(self, kind: Probe, snapshot: Snapshot) -> Snapshot | None:
-        url = probe_url(kind, snapshot.url)
+    async def follow_up(self, kind: FollowUp, snapshot: Snapshot) -> Snapshot | None:
+        url = follow_up_url(kind, snapshot.url)
         return await self._visit(url, None, is_probe=True) if url else None
 
     async def _visit(self, url: str, original: Original | None, is_probe: bool) -> Snapshot:

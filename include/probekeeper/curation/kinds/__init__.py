@@ -1,12 +1,12 @@
 """The kinds of proposal. Each says in one place how it is worded, what it does, and when it still applies."""
 
 from probekeeper.curation.kinds import incident, joining, keeping, leaving, replacing
-from probekeeper.curation.kinds.base import Kind
+from probekeeper.curation.kinds.base import ProposalKind
 from probekeeper.curation.proposals import Action
 from probekeeper.errors import InputError
 
-KINDS: dict[str, Kind] = {
-    Action.INCIDENT: incident.Incident(),
+KINDS: dict[str, ProposalKind] = {
+    Action.INCIDENT: incident.IncidentQuestion(),
     Action.RETIRE: leaving.Retire(),
     Action.MOVE: replacing.Move(),
     Action.REPAIR: replacing.Repair(),
@@ -21,7 +21,7 @@ KINDS: dict[str, Kind] = {
 }
 
 
-def kind_of(action: str) -> Kind:
+def kind_of(action: str) -> ProposalKind:
     if action not in KINDS:
         raise InputError(f"{action[:30]} is not an action that this version knows. It knows {', '.join(KINDS)}.")
     return KINDS[action]

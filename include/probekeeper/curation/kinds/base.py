@@ -7,13 +7,13 @@ from sqlalchemy import Row
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
-from probekeeper.curation.listed import Listed
+from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Draft
 
 Proposal = Row[Any]
 
 
-class Kind(ABC):
+class ProposalKind(ABC):
     # Its name in the queue, and the end of the sentence "Approving ...".
     label: str
     effect: str
@@ -42,7 +42,7 @@ class Kind(ABC):
         return None
 
 
-def cannot_leave(row: Listed | None) -> str | None:
+def cannot_leave(row: ListedRow | None) -> str | None:
     if row is None or row.retired:
         return "The URL has left the list."
     return "The URL has been pinned." if row.pinned else None

@@ -3,12 +3,12 @@
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.incidents import load_incidents
-from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, cannot_leave
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.history.status import Status
 
 
-class Incident(Kind):
+class IncidentQuestion(ProposalKind):
     label, worth = "Incident", 9
     effect = "retires those that are dead by now, and lets the others leave when they are"
 

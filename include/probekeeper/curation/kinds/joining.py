@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
-from probekeeper.curation.kinds.base import Kind, Proposal
+from probekeeper.curation.kinds.base import Proposal, ProposalKind
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import reason_to_restore
 from probekeeper.errors import ConflictError
@@ -20,7 +20,7 @@ def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
     edits.put_on_list(draft.list_name, url, draft.category_code, storable(str(draft.evidence.get("notes", ""))))
 
 
-class Add(Kind):
+class Add(ProposalKind):
     label, effect, worth, takes_category = "Add", "has volunteers test it", 4, True
     # Whether the URL may stand beside its own other spellings.
     beside_other_spellings = False

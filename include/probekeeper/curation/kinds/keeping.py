@@ -2,7 +2,7 @@
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry
-from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, cannot_leave
 from probekeeper.curation.listed import last_removals
 from probekeeper.curation.proposals import POLICY, Draft
 from probekeeper.errors import InputError
@@ -11,7 +11,7 @@ from probekeeper.store.url_rows import require_url
 from probekeeper.verdicts.records import Flag
 
 
-class Pin(Kind):
+class Pin(ProposalKind):
     label, effect, worth = "Pin", "keeps it on the list for good", 5
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -28,7 +28,7 @@ class Pin(Kind):
         return cannot_leave(lists.row(proposal.list_name, proposal.url))
 
 
-class Unpin(Kind):
+class Unpin(ProposalKind):
     label, effect, worth = "Unpin", "lets it be retired again", 0
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -39,7 +39,7 @@ class Unpin(Kind):
         return None if row and row.pinned else "The URL is not pinned."
 
 
-class Accept(Kind):
+class Accept(ProposalKind):
     label, effect, worth = "Accept", "takes today's site as the baseline", 3
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -59,7 +59,7 @@ class Accept(Kind):
         return None if Flag.DRIFT in row.flags else "The site no longer shows the page that was to be accepted."
 
 
-class Recategorise(Kind):
+class Recategorise(ProposalKind):
     label, effect, worth, takes_category = "Recategorise", "gives it this category", 2, True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:

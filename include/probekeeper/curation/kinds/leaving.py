@@ -2,14 +2,14 @@
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
-from probekeeper.curation.kinds.base import Kind, Proposal, cannot_leave
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, cannot_leave
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import danger_of, lead_to_one_page
 from probekeeper.errors import ConflictError
 from probekeeper.verdicts.records import Flag
 
 
-class Retire(Kind):
+class Retire(ProposalKind):
     label, effect, worth = "Retire", "takes it off the list", 5
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:

@@ -2,14 +2,14 @@
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry
-from probekeeper.curation.kinds.base import Kind, Proposal
+from probekeeper.curation.kinds.base import Proposal, ProposalKind
 from probekeeper.curation.kinds.joining import join
 from probekeeper.curation.proposals import Draft
 from probekeeper.curation.upkeep import danger_of
 from probekeeper.history.status import Status
 
 
-class Move(Kind):
+class Move(ProposalKind):
     label, effect, worth = "Move", "lists the new address in its place", 8
     takes_category = True
     # Whether the target may stand beside its own other spellings.

@@ -7,9 +7,9 @@ from functools import cached_property
 from probekeeper.errors import UnsoundStateError
 from probekeeper.lists.row_checks import Oddity, RowCheck
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE
-from probekeeper.publish.changes import Kind, compare_lists
+from probekeeper.publish.changes import ChangeKind, compare_lists
 from probekeeper.publish.manifest import Manifest
-from probekeeper.publish.publisher import Draft
+from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
 from probekeeper.publish.signing import PublicKey
@@ -63,7 +63,7 @@ class Lineage:
                 f"with release {self.sequence + 1}."
             )
 
-    def database_faults(self, draft: Draft, rows: RowCheck) -> Iterator[str]:
+    def database_faults(self, draft: ReleaseContents, rows: RowCheck) -> Iterator[str]:
         if self.database_is_older and self._current:
             changes = list(self._changes_since(self._current, draft))
             missing = sorted(self._current.lists.keys() - draft.lists.keys())
@@ -131,9 +131,13 @@ class Lineage:
             f"If the key is lost for good, {NEW_KEY_ADVICE}."
         )
 
-    def _changes_since(self, current: Manifest, draft: Draft) -> Iterator[Oddity]:
+    def _changes_since(self, current: Manifest, draft: ReleaseContents) -> Iterator[Oddity]:
         """Rows that would come back are first, since one of them may endanger somebody."""
-        words = {Kind.ADDED: "would be listed", Kind.REMOVED: "would leave", Kind.EDITED: "would change"}
+        words = {
+            ChangeKind.ADDED: "would be listed",
+            ChangeKind.REMOVED: "would leave",
+            ChangeKind.EDITED: "would change",
+        }
         changes = []
         for name in sorted(current.lists.keys() & draft.lists.keys()):
             if current.lists[name].digest != draft.lists[name].digest:

@@ -11,9 +11,9 @@ from probekeeper.lists.merging import ADDED_UPSTREAM
 from probekeeper.lists.row_checks import Oddity
 from probekeeper.private_store import KEY_FILE
 from probekeeper.publish.attempts import NOTES
-from probekeeper.publish.changes import Kind, compare_lists
+from probekeeper.publish.changes import ChangeKind, compare_lists
 from probekeeper.publish.manifest import MANIFEST, Manifest, sequence_of
-from probekeeper.publish.publisher import Draft
+from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import list_releases, load_list
 from probekeeper.store.objects import has_object
@@ -44,7 +44,7 @@ def highest_sequence(ws: Workspace, current: Manifest | None) -> int:
     return done + decided + _SPARE_NUMBERS if has_published else 0
 
 
-def unexplained_rows(ws: Workspace, draft: Draft) -> Iterator[Oddity]:
+def unexplained_rows(ws: Workspace, draft: ReleaseContents) -> Iterator[Oddity]:
     """Compares with the last release that was built from a database."""
     parent = next(dropwhile(lambda manifest: manifest.restores, list_releases(ws.published)), None)
     for name, facts in parent.lists.items() if parent else ():
@@ -53,22 +53,24 @@ def unexplained_rows(ws: Workspace, draft: Draft) -> Iterator[Oddity]:
                 yield from _unexplained_in(ws, parent, draft, name)
 
 
-def _unexplained_in(ws: Workspace, parent: Manifest, draft: Draft, name: str) -> Iterator[Oddity]:
+def _unexplained_in(ws: Workspace, parent: Manifest, draft: ReleaseContents, name: str) -> Iterator[Oddity]:
     with ws.db.read() as connection:
         query = select(urls.c.url, entries.c.changed_at, entries.c.change_reason).join_from(entries, urls)
         stamps = {row.url: row for row in connection.execute(query.where(entries.c.list_name == name))}
     arrivals = set()
     # A clock may have been wrong, so an old stamp counts only together with a second sign.
     for change in compare_lists(name, load_list(ws.published, parent, name), draft.load(name).listed, {}):
-        if change.kind in (Kind.STATUS, Kind.REORDERED):
+        if change.kind in (ChangeKind.STATUS, ChangeKind.REORDERED):
             continue
         stamp = stamps.get(change.url)
         if stamp and stamp.changed_at and stamp.changed_at >= parent.created_at.replace(microsecond=999_999):
             continue
-        if change.kind is Kind.ADDED and stamp and stamp.changed_at:
+        if change.kind is ChangeKind.ADDED and stamp and stamp.changed_at:
             arrivals.add(change.url)
         elif stamp is None or stamp.change_reason in (None, ADDED_UPSTREAM):
-            yield Oddity(name, change.url, {Kind.REMOVED: "lost", Kind.ADDED: "added"}.get(change.kind, "altered"))
+            yield Oddity(
+                name, change.url, {ChangeKind.REMOVED: "lost", ChangeKind.ADDED: "added"}.get(change.kind, "altered")
+            )
     for earlier in list_releases(ws.published) if arrivals else ():
         if earlier.sequence < parent.sequence:
             returned = arrivals & {item.row.url for item in load_list(ws.published, earlier, name)}

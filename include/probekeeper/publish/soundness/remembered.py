@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
 
-from probekeeper.store.documents import Document
+from probekeeper.store.documents import StoredDocument
 from probekeeper.store.schema.releases import releases, row_checks
 from probekeeper.workspace import Workspace
 
-_NOTE = Document("state/release.json", 1, "publish")
+_NOTE = StoredDocument("state/release.json", 1, "publish")
 
 
 class Release(NamedTuple):

@@ -35,7 +35,7 @@ _TRACKING = re.compile(
     r"|\w*sess(?:ion)?_?id|sid|gi|guccounter|guce_\w+",
     re.IGNORECASE,
 )
-_SHORTEST_TELLING_LABEL = 5
+_SHORTEST_DISTINCTIVE_LABEL = 5
 
 
 def is_forwarder(url: str) -> bool:
@@ -73,7 +73,7 @@ def is_platform(url: str) -> bool:
 def are_names_alike(old: str, new: str) -> bool:
     """For labels: equal, or a long one that was extended, renumbered or respelt."""
     shorter, longer = sorted((old.strip("0123456789") or old, new.strip("0123456789") or new), key=len)
-    if len(shorter) < _SHORTEST_TELLING_LABEL:
+    if len(shorter) < _SHORTEST_DISTINCTIVE_LABEL:
         return old == new != ""
     return shorter in longer or SequenceMatcher(None, shorter, longer).ratio() >= 0.85
 
@@ -84,12 +84,12 @@ def goes_by_listed_name(listed_url: str, reading: Reading, rarity: Rarity) -> bo
     old, new = account_at(listed_url) or label_of(listed_host), label_of(host_of(reading.url))
     names = without_domain(stated_names(reading), listed_host)
     # Anyone may have an everyday word in their name.
-    is_telling = len(old) >= _SHORTEST_TELLING_LABEL and mark(old) not in rarity.levels
+    is_distinctive = len(old) >= _SHORTEST_DISTINCTIVE_LABEL and mark(old) not in rarity.levels
     if old == new != "":
-        return is_telling or mentions(names, old)
+        return is_distinctive or mentions(names, old)
     if are_names_alike(old, new) and mark(old) not in rarity.levels:
         return mentions(names, old) or mentions(names, new.strip("0123456789"))
-    return is_telling and mentions(names, old)
+    return is_distinctive and mentions(names, old)
 
 
 def clean_target(url: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from probekeeper.reading.record import Reading
-from probekeeper.verdicts.kinds import Finding, Kind, verdict_of
+from probekeeper.verdicts.kinds import Finding, PageKind, verdict_of
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place, gather_cues
 from probekeeper.verdicts.pages.features import features_of
 from probekeeper.verdicts.pages.model import PageModel
@@ -17,11 +17,11 @@ from probekeeper.verdicts.signatures import Signatures, find_phrases
 _LIKELY, _SURE = 0.7, 0.9
 _ENOUGH_HINTS = 3
 _KINDS_OF_LABEL = {
-    Verdict.GONE: (Kind.NOT_FOUND,),
-    Verdict.PARKED: (Kind.PARKED,),
-    Verdict.PLACEHOLDER: (Kind.DEFAULT, Kind.COMING_SOON, Kind.SUSPENDED),
-    Verdict.BLOCKED: (Kind.FILTER,),
-    Verdict.UNKNOWN: (Kind.ERROR, Kind.CHALLENGE, Kind.DENIED, Kind.MAINTENANCE),
+    Verdict.GONE: (PageKind.NOT_FOUND,),
+    Verdict.PARKED: (PageKind.PARKED,),
+    Verdict.PLACEHOLDER: (PageKind.DEFAULT, PageKind.COMING_SOON, PageKind.SUSPENDED),
+    Verdict.BLOCKED: (PageKind.FILTER,),
+    Verdict.UNKNOWN: (PageKind.ERROR, PageKind.CHALLENGE, PageKind.DENIED, PageKind.MAINTENANCE),
 }
 
 
@@ -34,13 +34,13 @@ class PageClassifier:
         cues = gather_cues(reading, self._signatures, self._reads_markup)
         finding = self._classify(cues)
         if verdict_of(finding.kind) in DEAD and is_kept_hidden(cues, finding.kind):
-            return find_shell(cues) or Finding(Kind.CONTENT, {"hidden": str(finding.kind)})
+            return find_shell(cues) or Finding(PageKind.CONTENT, {"hidden": str(finding.kind)})
         return finding
 
     def _classify(self, cues: Cues) -> Finding:
         match = best_match(cues)
         if cues.size > SMALL and match is None:
-            return find_listing(cues) or Finding(Kind.CONTENT)
+            return find_listing(cues) or Finding(PageKind.CONTENT)
         if shaped := find_listing(cues) or find_embedded_target(cues, self._signatures):
             return shaped
         is_modelled = self._model is not None and cues.size <= MAX_SEARCHED_SIZE
@@ -56,9 +56,9 @@ class PageClassifier:
 
 def _otherwise(cues: Cues) -> Finding:
     # Titled and headed "Not found", yet as long as an essay: no evidence, and no baseline either.
-    if cues.found.get(Kind.NOT_FOUND, {}).keys() >= {Place.TITLE, Place.HEADING} and not cues.discusses:
-        return Finding(Kind.DOUBTFUL, {"text_size": cues.size, "prose": cues.prose})
-    return _find_dressed_message(cues) or find_shell(cues) or Finding(Kind.CONTENT)
+    if cues.found.get(PageKind.NOT_FOUND, {}).keys() >= {Place.TITLE, Place.HEADING} and not cues.discusses:
+        return Finding(PageKind.DOUBTFUL, {"text_size": cues.size, "prose": cues.prose})
+    return _find_dressed_message(cues) or find_shell(cues) or Finding(PageKind.CONTENT)
 
 
 def _find_dressed_message(cues: Cues) -> Finding | None:
@@ -67,8 +67,8 @@ def _find_dressed_message(cues: Cues) -> Finding | None:
         return None
     evidence = {"message": cues.lost_message[:200], "text_size": cues.size, "prose": cues.prose}
     if cues.is_title_amiss or not cues.reading.title:
-        return Finding(Kind.NOT_FOUND, evidence)
-    return None if is_front_page(cues.reading.url) else Finding(Kind.NOT_FOUND, {**evidence, "tentative": True})
+        return Finding(PageKind.NOT_FOUND, evidence)
+    return None if is_front_page(cues.reading.url) else Finding(PageKind.NOT_FOUND, {**evidence, "tentative": True})
 
 
 def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Finding | None:
@@ -77,7 +77,7 @@ def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Findi
         if is_live >= (0.5 if cues.has_own_subject else _LIKELY if cues.own_links > 8 else _SURE):
             return None
         is_contested = is_live >= 0.5 and verdict_of(match.finding.kind) in DEAD
-        return replace(match.finding, kind=Kind.DOUBTFUL) if is_contested else match.finding
+        return replace(match.finding, kind=PageKind.DOUBTFUL) if is_contested else match.finding
     label = max(odds, key=odds.__getitem__)
     if label is Verdict.LIVE or cues.discusses or cues.has_own_subject:
         return None
@@ -88,12 +88,12 @@ def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Findi
     if match and is_near_miss and odds[label] >= (_LIKELY if label in DEAD else 0.5):
         return match.finding
     hinted = next((kind for kind in _KINDS_OF_LABEL[label] if kind in cues.found), None)
-    if hinted is None or cues.size > SMALL or (hinted is Kind.PARKED and not _speaks_of_a_domain(cues)):
+    if hinted is None or cues.size > SMALL or (hinted is PageKind.PARKED and not _speaks_of_a_domain(cues)):
         return None
     is_supported = label not in DEAD or len(cues.found[hinted].get(Place.HINT, ())) >= _ENOUGH_HINTS
     if is_supported and odds[label] >= (_SURE if label in DEAD else _LIKELY):
         return Finding(hinted, {"text_size": cues.size})
-    return (find_shell(cues) or Finding(Kind.DOUBTFUL)) if is_live < 1 - _SURE else None
+    return (find_shell(cues) or Finding(PageKind.DOUBTFUL)) if is_live < 1 - _SURE else None
 
 
 def _speaks_of_a_domain(cues: Cues) -> bool:

@@ -12,7 +12,7 @@ from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.pages.phrases import HOST, is_unspaced, plain, size_of
 from probekeeper.verdicts.paths import is_front_page
-from probekeeper.verdicts.signatures import Hit, Signatures, find_phrases
+from probekeeper.verdicts.signatures import SignatureMatch, Signatures, find_phrases
 
 # Past this size only the title and headings are searched: no stand-in page says so much.
 MAX_SEARCHED_SIZE = 6000
@@ -233,12 +233,12 @@ def _search_label(cues: Cues, label: str, place: Place, brand: str) -> None:
             cues.found[subject][place].update(keys)
 
 
-def _unmasked(hits: list[Hit]) -> list[Hit]:
+def _unmasked(hits: list[SignatureMatch]) -> list[SignatureMatch]:
     ignored = [hit for hit in hits if hit.subject == "ignore"]
     return [hit for hit in hits if not any(mask.start <= hit.start < mask.end - 1 for mask in ignored)]
 
 
-def _statements(hits: list[Hit]) -> list[Hit]:
+def _statements(hits: list[SignatureMatch]) -> list[SignatureMatch]:
     """The hits that say what the page is: whole phrases, and predicates with their subject close by."""
     statements = []
     for hit in _unmasked(hits):
@@ -250,7 +250,7 @@ def _statements(hits: list[Hit]) -> list[Hit]:
     return statements
 
 
-def _is_near(predicate: Hit, noun: Hit) -> bool:
+def _is_near(predicate: SignatureMatch, noun: SignatureMatch) -> bool:
     # In "HOST has flats for sale", it is not the domain that is on offer.
     if noun.subject == "domain" and HOST in noun.key:
         return max(predicate.start - noun.end, noun.start - predicate.end) <= _ADJACENT
@@ -303,7 +303,7 @@ def _search_markup(cues: Cues, signatures: Signatures, site: str, names: list[st
     reading = cues.reading
     marks = signatures.find_marks(cues.markup)
     is_known_harmless = any(mark.subject == "harmless" for mark in marks)
-    carried: dict[str, list[Hit]] = defaultdict(list)
+    carried: dict[str, list[SignatureMatch]] = defaultdict(list)
     for mark in {mark.key: mark for mark in sorted(marks, key=lambda mark: mark.role != "public_markup")}.values():
         if mark.role == "public_markup":
             if mark.subject == "filter" and not is_known_harmless:
@@ -341,7 +341,7 @@ def _is_named_app(cues: Cues) -> bool:
     return not cues.is_untitled and APP_ROOT.search(cues.markup) is not None
 
 
-def _is_supported(cues: Cues, subject: str, marks: list[Hit]) -> bool:
+def _is_supported(cues: Cues, subject: str, marks: list[SignatureMatch]) -> bool:
     """Whether marks count. Beside the page's words they do; alone, it depends on who else uses them."""
     if cues.has_words_of(subject) or (subject == "challenge" and cues.has_words_of("denied")):
         return True

@@ -10,7 +10,7 @@ from html import escape
 
 from probekeeper.reading.page import read_page
 from probekeeper.reading.record import Reading
-from probekeeper.verdicts.kinds import Kind, verdict_of
+from probekeeper.verdicts.kinds import PageKind, verdict_of
 from probekeeper.verdicts.pages.phrases import HOST, expand
 from probekeeper.verdicts.records import Verdict
 from probekeeper.verdicts.signatures import DATA, built_in_sections
@@ -38,7 +38,7 @@ def written_pages(chance: random.Random) -> Iterator[tuple[Reading, Verdict]]:
             for its_title in (title, title, HOST, ""):
                 yield _page(its_title, text.split("|"), chance), Verdict(label)
     sections = built_in_sections()
-    for kind in Kind:
+    for kind in PageKind:
         patterns = sections.get(kind, [])
         patterns = [
             *patterns,

@@ -3,7 +3,7 @@
 import re
 
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.kinds import Finding, Kind
+from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.pages.cues import APP_ROOT, NEARLY_EMPTY, Cues, Place
 from probekeeper.verdicts.pages.phrases import plain, size_of
 from probekeeper.verdicts.signatures import Signatures
@@ -32,18 +32,18 @@ def find_embedded_target(cues: Cues, signatures: Signatures) -> Finding | None:
     for url in (*cues.reading.frames, *(found[1] for found in scripted if found)):
         subject = signatures.target(url)
         if subject and subject != "ads" and site_of(host_of(url)) != own_site:
-            return Finding(Kind(subject), {"embedded": url[:200]})
+            return Finding(PageKind(subject), {"embedded": url[:200]})
     return _find_frame_for_any_name(cues, own_site)
 
 
 def _find_frame_for_any_name(cues: Cues, own_site: str) -> Finding | None:
     """A nameless page that frames another site and tells it which domain was asked for: that site serves many."""
-    if not cues.is_untitled or cues.size >= NEARLY_EMPTY or cues.found.keys() & {Kind.FILTER, Kind.CHALLENGE}:
+    if not cues.is_untitled or cues.size >= NEARLY_EMPTY or cues.found.keys() & {PageKind.FILTER, PageKind.CHALLENGE}:
         return None
     for url in cues.reading.frames[:2]:
         named = _DOMAIN_PARAMETER.search(url)
         if named and named[1].lower() == own_site != site_of(host_of(url)) and not _NO_LANDER.search(url):
-            return Finding(Kind.PARKED, {"embedded": url[:200]})
+            return Finding(PageKind.PARKED, {"embedded": url[:200]})
     return None
 
 
@@ -52,14 +52,14 @@ def find_listing(cues: Cues) -> Finding | None:
     if not cues.reading.title.lower().startswith(("index of /", "directory listing for /")):
         return None
     if not cues.reading.title.endswith(" /"):
-        return Finding(Kind.CONTENT)
+        return Finding(PageKind.CONTENT)
     entries = [href for href, _ in cues.reading.anchors if not href.startswith(("?", "..", "http")) and href != "/"]
     leftovers = sum(_HOSTING_LEFTOVER.search(entry) is not None for entry in entries)
     is_unused = len(entries) - leftovers <= (2 if leftovers else 0)
-    return Finding(Kind.DEFAULT if is_unused else Kind.CONTENT, {"listed_files": len(entries)})
+    return Finding(PageKind.DEFAULT if is_unused else PageKind.CONTENT, {"listed_files": len(entries)})
 
 
-def is_kept_hidden(cues: Cues, kind: Kind) -> bool:
+def is_kept_hidden(cues: Cues, kind: PageKind) -> bool:
     """Whether the only sign of this kind is a box that the page keeps ready, unseen, beside what it shows."""
     places = cues.found.get(kind, {})
     if not places or places.keys() - {Place.HEADING, Place.OPENING, Place.TEXT, Place.HINT}:
@@ -84,25 +84,25 @@ def find_shell(cues: Cues) -> Finding | None:
     reading, evidence = cues.reading, {"text_size": cues.size}
     links = cues.own_links + cues.other_links
     if _is_consent_notice(cues):
-        return Finding(Kind.CONSENT, evidence)
+        return Finding(PageKind.CONSENT, evidence)
     if runs_scripts(cues) and cues.size <= _FEW_WORDS:
         if links <= 2 and any(_SCRIPT_REDIRECT.search(script) for script in _SCRIPT.findall(cues.markup)):
-            return Finding(Kind.FORWARDING, evidence)
-        asks = cues.found.get(Kind.SCRIPT_ONLY, {}).keys() - {Place.HINT}
+            return Finding(PageKind.FORWARDING, evidence)
+        asks = cues.found.get(PageKind.SCRIPT_ONLY, {}).keys() - {Place.HINT}
         is_app = cues.size < NEARLY_EMPTY and APP_ROOT.search(cues.markup)
         if asks or is_app or (cues.size < _NO_TEXT and links <= 2):
-            return Finding(Kind.SCRIPT_ONLY, evidence)
+            return Finding(PageKind.SCRIPT_ONLY, evidence)
     if cues.size < NEARLY_EMPTY and "refresh" in reading.meta and "url" in reading.meta["refresh"].lower():
-        return Finding(Kind.FORWARDING, evidence)
+        return Finding(PageKind.FORWARDING, evidence)
     if not cues.size and not links:
         # Many real sites are one frame. One without even a name of its own could be anything.
-        return None if reading.frames and not cues.is_untitled else Finding(Kind.EMPTY, evidence)
+        return None if reading.frames and not cues.is_untitled else Finding(PageKind.EMPTY, evidence)
     return None
 
 
 def _is_consent_notice(cues: Cues) -> bool:
     """Whether nothing much is left once the lines about cookies are taken away."""
-    if Place.HINT not in cues.found.get(Kind.CONSENT, {}):
+    if Place.HINT not in cues.found.get(PageKind.CONSENT, {}):
         return False
     text = cues.reading.text
     rest = sum(len(line) for line in text.splitlines() if not (_PRIVACY.search(line) or _BUTTON.search(line)))

@@ -4,22 +4,24 @@ import hashlib
 import re
 from dataclasses import replace
 
-from probekeeper.capture.snapshot import Probe
+from probekeeper.capture.snapshot import FollowUp
 from probekeeper.capture.targets import DEFAULT_PORTS, Target, parse_target
 from probekeeper.urls import is_home_page
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
 
 
-def probe_url(kind: Probe, url: str) -> str | None:
+def follow_up_url(kind: FollowUp, url: str) -> str | None:
     """None where that kind of probe does not apply to this URL."""
     try:
         target = parse_target(url)
     except ValueError:
         return None
-    if kind is Probe.REPEAT:
+    if kind is FollowUp.REPEAT:
         return url
-    derive = {Probe.SIBLING: _sibling, Probe.OTHER_SCHEME: _other_scheme, Probe.REPAIR: _without_slash}.get(kind)
+    derive = {FollowUp.SIBLING: _sibling, FollowUp.OTHER_SCHEME: _other_scheme, FollowUp.REPAIR: _without_slash}.get(
+        kind
+    )
     other = derive(target) if derive else None
     return other.url if other else None
 
