@@ -20,7 +20,8 @@ from bench.harvest import read_articles
 from probekeeper.categories import CATEGORIES
 from probekeeper.reading.page import read_page
 from probekeeper.settings import Settings
-from probekeeper.topics.current import fit_topics, load_topic_test
+from probekeeper.topics.current import load_topic_test
+from probekeeper.topics.steps import fit_topics
 from probekeeper.workspace import Workspace
 from tests.support.cli import COMMAND
 from tests.support.offline import go_offline

@@ -31,12 +31,12 @@ def probekeeper_maintenance() -> None:
 
     @task
     def prune() -> dict[str, int]:
-        from probekeeper.visits import pruning as maintenance
+        from probekeeper.visits import pruning
 
         if not get_current_context()["params"]["prune"]:
             raise AirflowSkipException("Turned off for this run.")
         with workspace() as ws:
-            removed = maintenance.prune(ws)
+            removed = pruning.prune(ws)
         return {"snapshots": removed.snapshots, "bytes": removed.bytes}
 
     signatures()

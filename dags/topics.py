@@ -29,8 +29,8 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_topics() -> None:
     @task
     def fit() -> str:
-        from probekeeper.topics.current import fit_topics
         from probekeeper.topics.fitting import TooFewPagesError
+        from probekeeper.topics.steps import fit_topics
 
         with workspace() as ws:
             try:

@@ -161,7 +161,7 @@ def gated(gate):
 def test_a_worker_lost_mid_shard(rig):
     gate = threading.Event()
     with rig.start_and_stall(gated(gate)) as process:
-        [worker] = [member for member in family_of(process.pid) if "cycle.visits.workers" in " ".join(member.cmdline())]
+        [worker] = [member for member in family_of(process.pid) if "cycle.workers" in " ".join(member.cmdline())]
         worker.kill()
         gate.set()
         assert "run again" in process.communicate()[1]

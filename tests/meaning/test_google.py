@@ -6,9 +6,9 @@ import pytest
 from probekeeper.errors import SettingsError
 from probekeeper.meaning import google
 from probekeeper.meaning.google import CHARACTERS_PER_DOLLAR, Allowance
-from probekeeper.topics.current import fit_topics, list_topics
+from probekeeper.topics.current import list_topics
 from probekeeper.topics.dictionary import translate
-from probekeeper.topics.steps import estimate_translation
+from probekeeper.topics.steps import estimate_translation, fit_topics
 from probekeeper.workspace import Workspace
 from tests.support.google_server import GoogleServer, refusal
 from tests.support.offline import NOWHERE

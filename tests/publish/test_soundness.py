@@ -15,7 +15,7 @@ from probekeeper.errors import ProbekeeperError, UnsoundStateError
 from probekeeper.operations.backups import back_up, restore
 from probekeeper.operations.doctor import examine
 from probekeeper.private_store import require_sound_state
-from probekeeper.publish import steps as publishing
+from probekeeper.publish import steps
 from probekeeper.publish.steps import publish, resume, roll_back, signing_key
 from probekeeper.workspace import Workspace
 from tests.support.lists import assert_whole, csv_text, current_manifest, load, released, site
@@ -155,7 +155,7 @@ def test_ordinary_work_under_a_jumping_clock_raises_no_alarm(ws, tmp_path):
 
 
 def current_as_of(ws):
-    return publishing.load_manifest(ws.published, current_manifest(ws.published)["version"]).as_of
+    return steps.load_manifest(ws.published, current_manifest(ws.published)["version"]).as_of
 
 
 def test_a_publisher_killed_just_after_the_pointer_moved_raises_no_alarm(ws, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.reports.drawing import MAX_SIZE, PAGES_FOR_EACH_URL, draw_reference, random_walk
 from probekeeper.reports.steps import make_report
-from probekeeper.topics import current as topics
+from probekeeper.topics import current
 from probekeeper.workspace import Workspace
 from tests.support.crawl_server import CommonCrawl
 from tests.support.histories import START, add_rows, add_topics
@@ -70,7 +70,7 @@ def test_the_report_compares_with_a_walk_and_a_failed_walk_loses_nothing(workspa
     assert "Not compared" in make_report(workspace)["associations"]["note"]
 
     add_topics(workspace, {1: ["protest"], 2: ["shoes"]}, {url_id: {1: 0.9, 2: 0.1} for url_id in ids.values()})
-    monkeypatch.setattr(topics, "load_analyst", lambda ws: KnowsShoes())
+    monkeypatch.setattr(current, "load_analyst", lambda ws: KnowsShoes())
     by_list = make_report(workspace)["associations"]["by_list"]
     assert "random walk" in by_list["reference"]
     assert {cell["subject"]: cell["reference_share"] for cell in by_list["significant"]} == {

@@ -11,7 +11,8 @@ from probekeeper.reading.words import count_words
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics import pages as topic_pages
 from probekeeper.topics.changes import merge_topics, name_topic
-from probekeeper.topics.current import fit_topics, list_topics, load_models, load_topic_test
+from probekeeper.topics.current import list_topics, load_models, load_topic_test
+from probekeeper.topics.steps import fit_topics
 from probekeeper.workspace import Workspace
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text
@@ -166,7 +167,7 @@ def test_the_model_joins_languages(home, model_folder):
 
 def test_the_topic_test_loads_no_heavy_library(fitted, home):
     script = (
-        "import sys; from probekeeper.cycle.discovery.topics import *;"
+        "import sys; from probekeeper.topics.current import *;"
         "assert load_topic_test(Workspace.open(sys.argv[1]))({'a': 1}, {'b': 1}) is None;"
         "assert not {'gensim', 'sklearn', 'tokenizers', 'wordfreq'} & set(sys.modules)"
     )

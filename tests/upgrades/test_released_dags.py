@@ -21,7 +21,7 @@ import json, sys
 from airflow.utils.db import initdb
 initdb()
 import daily, maintenance, publish, report
-runs = (daily.probekeeper_daily, publish.probekeeper_publish, report.probekeeper_report, maintenance.probekeeper_maintenance)
+runs = [getattr(module, f"probekeeper_{module.__name__}") for module in (daily, publish, report, maintenance)]
 json.dump([dag().test().state for dag in runs], open(sys.argv[1], "w"))
 """
 

@@ -41,9 +41,9 @@ def prune(context: typer.Context) -> None:
 
     Example: probekeeper prune
     """
-    from probekeeper.visits import pruning as maintenance
+    from probekeeper.visits import pruning
 
-    removed = maintenance.prune(open_workspace(context))
+    removed = pruning.prune(open_workspace(context))
     print(f"Snapshots pruned: {removed.snapshots:,} ({removed.bytes / 1e6:,.1f} MB).")
 
 
@@ -61,9 +61,9 @@ def purge(
 
     Example: probekeeper purge http://illegal.example/
     """
-    from probekeeper.visits import pruning as maintenance
+    from probekeeper.visits import pruning
 
-    removed = maintenance.purge(open_workspace(context), url, keep_visiting=keep_visiting)
+    removed = pruning.purge(open_workspace(context), url, keep_visiting=keep_visiting)
     after = "It is still visited." if keep_visiting else "It is no longer visited; `retire` takes it off a list."
     print(f"Snapshots purged: {removed.snapshots:,}. {after}")
 

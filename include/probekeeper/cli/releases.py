@@ -28,9 +28,9 @@ def publish(
 
     Example: probekeeper publish
     """
-    from probekeeper.publish import steps as publishing
+    from probekeeper.publish import steps
 
-    print(publishing.publish(open_workspace(context), force=force).summary)
+    print(steps.publish(open_workspace(context), force=force).summary)
 
 
 @app.command()
@@ -109,9 +109,9 @@ def resume(context: typer.Context) -> None:
 
     Example: probekeeper resume
     """
-    from probekeeper.publish import steps as publishing
+    from probekeeper.publish import steps
 
-    was_held = publishing.resume(open_workspace(context))
+    was_held = steps.resume(open_workspace(context))
     print(
         "Resumed. The next cycle or `probekeeper publish` releases the lists."
         if was_held

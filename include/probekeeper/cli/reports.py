@@ -58,7 +58,7 @@ def report(
 
 
 def _print_summary(scorecard: Mapping[str, Any]) -> None:
-    from probekeeper.reports import page as wording
+    from probekeeper.reports import wording
     from probekeeper.reports.criteria import CRITERIA
 
     if not scorecard["lists"]:

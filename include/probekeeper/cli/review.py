@@ -20,12 +20,12 @@ def serve(
 
     Example: probekeeper serve --port 8765
     """
-    from probekeeper.web import app as serving
+    from probekeeper.web.app import serve as serve_app
 
     def announce(link: str) -> None:
         print(f"The review app is at {link}\nCtrl-C stops it.", flush=True)
 
-    serving.serve(open_workspace(context), port, current_user(), announce)
+    serve_app(open_workspace(context), port, current_user(), announce)
 
 
 @app.command()

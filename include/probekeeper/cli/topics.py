@@ -48,7 +48,7 @@ def fit(
 
     Example: probekeeper topics fit
     """
-    from probekeeper.topics.current import fit_topics
+    from probekeeper.topics.steps import fit_topics
 
     print(fit_topics(open_workspace(context), select_again=select))
 

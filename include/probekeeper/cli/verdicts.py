@@ -44,8 +44,8 @@ def refresh_signatures(context: typer.Context, output: FormatOption = Format.TEX
 
     Example: probekeeper refresh-signatures
     """
-    from probekeeper.verdicts import refreshing as signatures
+    from probekeeper.verdicts import refreshing
 
-    counts = signatures.refresh_signatures(open_workspace(context))
+    counts = refreshing.refresh_signatures(open_workspace(context))
     records = ({"source": source, "signatures": count} for source, count in counts.items())
     print_records(records, output, ("source", "signatures"), empty="Every source is turned off.")

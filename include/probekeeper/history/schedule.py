@@ -46,7 +46,7 @@ _RECENT_CAPTURES = 12
 def next_visit(
     observations: Sequence[Observation], status: Status, settings: Settings, risk: float | None = None
 ) -> datetime:
-    """`observations` are oldest first. `risk` runs from 0 to 1, as `cycle.scoring.forecasts` gives it."""
+    """`observations` are oldest first. `risk` runs from 0 to 1, as `history.risks` gives it."""
     if not observations:
         return AT_ONCE
     last = observations[-1]

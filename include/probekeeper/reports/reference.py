@@ -5,7 +5,7 @@ from typing import Any
 
 from probekeeper.reports.leanings import WebSample
 from probekeeper.store.documents import StoredDocument
-from probekeeper.topics import current as topics
+from probekeeper.topics import current
 from probekeeper.workspace import Workspace
 
 _REFERENCE = StoredDocument("models/reference.json", version=1, made_by="reference")
@@ -21,6 +21,6 @@ def load_reference(ws: Workspace) -> WebSample | None:
     stored = _REFERENCE.load(ws.snapshots)
     if stored is None:
         return None
-    models = topics.load_models(ws)
+    models = current.load_models(ws)
     pages = [models.topic_weights(page["words"]) for page in stored["pages"]] if models else []
     return WebSample(f"the web at large ({stored['source']}, {stored['drawn_on']})", pages)

@@ -1,4 +1,4 @@
-"""Fits topics, and lends them to the other steps. Importing this is cheap: a daily cycle does."""
+"""The newest fitted models, for the steps that use them. Importing this is cheap: a daily cycle does."""
 
 import logging
 from collections.abc import Mapping
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.curation.queue import announcing_proposals
 from probekeeper.errors import StoreError
 from probekeeper.store.schema.topics import topic_models
 from probekeeper.workspace import Workspace
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from probekeeper.topics.catalogue import Topic
     from probekeeper.topics.categories import CategoryModel
     from probekeeper.topics.model import TopicModel
-    from probekeeper.topics.steps import FitSummary
     from probekeeper.verdicts.sameness import TopicTest
 
 log = logging.getLogger(__name__)
@@ -85,14 +83,6 @@ def load_topic_test(ws: Workspace) -> "TopicTest | None":
     """Whether two bags of words share a topic; None until topics have been fitted."""
     models = load_models(ws)
     return models.shares_topic if models else None
-
-
-def fit_topics(ws: Workspace, *, select_again: bool = False) -> "FitSummary":
-    """Fits topics and categories on every listed page. Raises InputError if there are too few."""
-    from probekeeper.topics.steps import fit
-
-    with announcing_proposals(ws):
-        return fit(ws, select_again=select_again)
 
 
 def list_topics(ws: Workspace) -> list["Topic"]:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, insert, select
 
 from probekeeper.curation.members import load_members
-from probekeeper.curation.queue import raise_proposals, withdraw_others
+from probekeeper.curation.queue import announcing_proposals, raise_proposals, withdraw_others
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
 from probekeeper.meaning.embedding import Embedder
@@ -57,6 +57,12 @@ class FitSummary:
             f"Topic model {self.version}: {self.topics} topics ({self.kept} kept from the last) and {self.categories} "
             f"categories from {self.pages:,} pages; {self.miscategorised} listed URLs look miscategorised."
         )
+
+
+def fit_topics(ws: Workspace, *, select_again: bool = False) -> FitSummary:
+    """Fits topics and categories on every listed page. Raises InputError if there are too few."""
+    with announcing_proposals(ws):
+        return fit(ws, select_again=select_again)
 
 
 def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False) -> FitSummary:

@@ -89,7 +89,7 @@ class UrlJudge:
                 baseline_times=_baseline_times(last_seen, stored or {}, snapshot),
                 outline=shape,
                 conclusion={**conclusion, "change": None} if reusable else None,
-                circumstances=self._cache_key(watched, snapshot),
+                cache_key=self._cache_key(watched, snapshot),
             ),
         )
 
@@ -111,7 +111,7 @@ class UrlJudge:
             last_seen.conclusion and last_seen.original and last_seen.outline and repeats(snapshot, last_seen.original)
         ):
             return None
-        if last_seen.circumstances != self._cache_key(watched, snapshot):
+        if last_seen.cache_key != self._cache_key(watched, snapshot):
             return None
         unchanged = compare(last_seen.outline, last_seen.outline)
         return Judged(

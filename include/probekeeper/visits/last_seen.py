@@ -16,6 +16,7 @@ from probekeeper.store.schema.lists import current_category, entries, is_watched
 from probekeeper.store.schema.observations import memories, urls
 
 _VERSION = 1
+_STORED_CACHE_KEY = "circumstances"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +35,11 @@ class LastSeen:
     original_at: datetime | None = None
     # The verdict on that response, and a digest of all else that the verdict rested on.
     conclusion: dict[str, Any] | None = None
-    circumstances: int = 0
+    cache_key: int = 0
 
     def pack(self) -> bytes:
         fields = {name: getattr(self, name) for name in self.__slots__ if name != "captured_at"}
+        fields[_STORED_CACHE_KEY] = fields.pop("cache_key")
         original = self.original and asdict(self.original)
         return isal_zlib.compress(orjson.dumps({**fields, "original": original, "version": _VERSION}), 1)
 
@@ -45,6 +47,7 @@ class LastSeen:
     def unpack(cls, captured_at: datetime, packed: bytes) -> Self:
         fields = orjson.loads(isal_zlib.decompress(packed))
         del fields["version"]
+        fields["cache_key"] = fields.pop(_STORED_CACHE_KEY)
         if fields["original"]:
             fields["original"] = Original(**fields["original"])
             fields["original_at"] = datetime.fromisoformat(fields["original_at"])

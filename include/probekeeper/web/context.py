@@ -45,7 +45,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
 
 
 @dataclass(frozen=True)
-class _Request:
+class _PageRequest:
     request: Request
     curator: Annotated[Curator, Depends(identify)]
 
@@ -59,14 +59,14 @@ class _Request:
         return render(self.request, template, curator=self.curator, **values)
 
 
-Viewing = Annotated[_Request, Depends()]
+Viewing = Annotated[_PageRequest, Depends()]
 
 
-def _deciding(visit: Viewing) -> _Request:
+def _deciding(visit: Viewing) -> _PageRequest:
     require_own_page(visit.request)
     if not visit.curator.may_decide:
         raise HTTPException(403, "You may look, but not decide. That takes the right to trigger the publishing DAG.")
     return visit
 
 
-Deciding = Annotated[_Request, Depends(_deciding)]
+Deciding = Annotated[_PageRequest, Depends(_deciding)]
