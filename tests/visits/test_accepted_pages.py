@@ -1,5 +1,5 @@
 from sqlalchemy import select, update
-from tests.cycle.test_retiring import OTHERS, URL, decide
+from tests.curation.test_retiring import OTHERS, URL, decide
 
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.visits.rejudging import rejudge
