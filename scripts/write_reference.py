@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ SETTINGS_HEAD = f"""# Settings
 
 {GENERATED}
 
+No setting is required, and most people need only those in the first table.
+
 Settings come from `probekeeper.toml` in the home, which is `--home`, `PROBEKEEPER_HOME` or `./.probekeeper`. Each is
 also a variable, which wins: `host_delay` is `PROBEKEEPER_HOST_DELAY`, and `deny` for the list `ir` is
 `PROBEKEEPER_LISTS__IR__DENY`. A variable gives an array as `a,b` and an empty one as `[]`. Relative paths start at the
@@ -35,6 +37,8 @@ auto_retire = ["gone"]
 ```
 """
 
+MOST_NEEDED = ("list_sources", "contact", "published", "deny", "auto_retire", "searxng_url", "webhook_url")
+
 COMMANDS_HEAD = f"""# Commands
 
 {GENERATED}
@@ -47,17 +51,21 @@ never taken away.
 
 
 def settings_page() -> str:
-    lines = [SETTINGS_HEAD]
+    lines = [SETTINGS_HEAD, *_settings_table("Start here", MOST_NEEDED)]
     for group in Settings.__mro__[1:]:
         names = list(vars(group).get("__annotations__", ())) if group.__module__.startswith("probekeeper") else []
         if names:
-            lines += [f"## {group.__doc__}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
-            for name in names:
-                field = Settings.model_fields[name]
-                default = "" if field.default in (None, ()) else f"`{json.dumps(field.default)}`"
-                lines.append(f"| `{name}` | {default} | {field.description} |")
-            lines.append("")
+            lines += _settings_table(str(group.__doc__), names)
     return "\n".join(lines)
+
+
+def _settings_table(heading: str, names: Iterable[str]) -> list[str]:
+    lines = [f"## {heading}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
+    for name in names:
+        field = Settings.model_fields[name]
+        default = "" if field.default in (None, ()) else f"`{json.dumps(field.default)}`"
+        lines.append(f"| `{name}` | {default} | {field.description} |")
+    return [*lines, ""]
 
 
 def all_commands(commands: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

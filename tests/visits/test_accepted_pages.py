@@ -1,8 +1,8 @@
 from sqlalchemy import select, update
-from tests.curation.test_retiring import OTHERS, URL, decide
 
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.visits.rejudging import rejudge
+from tests.curation.test_retiring import OTHERS, URL, decide
 from tests.support.scenes import CASINO, dying
 from tests.support.web import Reply
 

@@ -10,19 +10,7 @@ from typing import Annotated
 import typer
 
 from probekeeper import __version__
-from probekeeper.cli import (
-    airflow,
-    copies,
-    cycle,
-    lists,
-    operations,
-    proposals,
-    releases,
-    reports,
-    review,
-    topics,
-    verdicts,
-)
+from probekeeper.cli import cycle, lists, operations, proposals, releases, reports, review, topics
 from probekeeper.cli.alerting import AlertingCommands
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
@@ -36,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
 )
-for _group in (cycle, lists, proposals, review, topics, copies, reports, releases, airflow, operations, verdicts):
+for _group in (cycle, lists, proposals, review, topics, reports, releases, operations):
     app.add_typer(_group.app)
 
 

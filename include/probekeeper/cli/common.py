@@ -119,25 +119,25 @@ def current_user() -> str:
         return "unknown"
 
 
-# By the module that defines the command.
+_MOST_NEEDED = ("sample", "run", "status", "explain", "proposals", "approve", "reject", "serve", "publish", "doctor")
+# The other commands, by the module that defines them.
 HEADINGS = {
-    "cycle": "The cycle",
+    "cycle": "Judging URLs",
     "lists": "Lists",
     "proposals": "Curating",
     "review": "Curating",
     "topics": "Finding new URLs",
-    "copies": "Finding new URLs",
     "reports": "Reports",
     "releases": "Releases",
-    "airflow": "Operating",
-    "verdicts": "Operating",
     "operations": "Operating",
 }
 
 
 def by_heading(commands: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    grouped: dict[str, dict[str, Any]] = {heading: {} for heading in HEADINGS.values()}
-    for name, command in commands.items():
+    others = dict(commands)
+    grouped = {"Start here": {name: others.pop(name) for name in _MOST_NEEDED}}
+    grouped |= {heading: {} for heading in HEADINGS.values()}
+    for name, command in others.items():
         defined = next(iter(command.commands.values())) if isinstance(command, TyperGroup) else command
         grouped[HEADINGS[defined.callback.__module__.rpartition(".")[2]]][name] = command
     return grouped

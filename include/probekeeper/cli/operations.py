@@ -1,5 +1,7 @@
 """Commands for the operator."""
 
+import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +9,37 @@ import typer
 from probekeeper.cli.common import Format, FormatOption, open_workspace, print_records
 
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def airflow(
+    context: typer.Context,
+    lists: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files, folders or git URLs for the daily DAG. Default: the list_sources setting."),
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Airflow's UI, on loopback.")] = 8080,
+) -> None:
+    """Start a local Airflow with the DAGs and the review app, until Ctrl-C.
+
+    The first daily cycle begins at once, on the live web. Airflow's database, logs and password are kept in the home,
+    under airflow/.
+
+    Example: probekeeper airflow ../test-lists --port 8081
+    """
+    from probekeeper.local_airflow.launcher import Login, run_airflow
+
+    def announce(login: Login) -> None:
+        print(f"Airflow is running. Ctrl-C stops it.\nAddress:  {login.address}", flush=True)
+        print(f"User:     {login.user}\nPassword: {login.password}", flush=True)
+
+    settings = open_workspace(context).settings
+    if not (lists or settings.list_sources):
+        log.warning(
+            "No lists are named and list_sources is not set, so the daily DAG visits only lists imported earlier."
+        )
+    run_airflow(settings, lists or (), port, announce)
 
 
 @app.command()
@@ -98,3 +131,46 @@ def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="
         "It lacks what curators decided after the backup. Run `probekeeper doctor`. "
         "If both stores are from the backup too, it cannot see what is lacking: ask the curators what they removed."
     )
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    archive: Annotated[Path, typer.Argument(help="A WARC, ARC or WACZ file of pages.")],
+    labels: Annotated[
+        Path, typer.Argument(help="A table of `url` and `label`: live, gone, parked, placeholder, blocked or unknown.")
+    ],
+    output: Annotated[Path | None, typer.Option(help="Write the model to this file instead of using it.")] = None,
+) -> None:
+    """Train the model that tells kinds of page apart, and judge with it from now on.
+
+    Example: probekeeper train pages.warc.gz pages.csv
+    """
+    from probekeeper.errors import InputError
+    from probekeeper.verdicts.pages.labelled import train_page_model
+    from probekeeper.verdicts.refreshing import MODEL_KEY
+
+    ws = open_workspace(context)
+    model, pages = train_page_model(archive, labels)
+    if output is None:
+        ws.snapshots.put(MODEL_KEY, model.to_bytes(), content_type="application/json")
+        print(f"Trained on {pages:,} pages. Delete {ws.snapshots.address(MODEL_KEY)} to go back to the built-in model.")
+        return
+    try:
+        output.write_bytes(model.to_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from error
+    print(f"Trained on {pages:,} pages, and wrote {output}.")
+
+
+@app.command("refresh-signatures")
+def refresh_signatures(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
+    """Download the public lists of parking services, sinkholes and block pages. One that fails keeps its old entries.
+
+    Example: probekeeper refresh-signatures
+    """
+    from probekeeper.verdicts import refreshing
+
+    counts = refreshing.refresh_signatures(open_workspace(context))
+    records = ({"source": source, "signatures": count} for source, count in counts.items())
+    print_records(records, output, ("source", "signatures"), empty="Every source is turned off.")

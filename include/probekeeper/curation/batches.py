@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider, NeedsVisitError
-from probekeeper.curation.lapses import withdraw_lapsed
+from probekeeper.curation.queue import withdraw_lapsed
 from probekeeper.curation.removals import note_removals
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError

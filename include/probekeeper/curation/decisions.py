@@ -10,9 +10,8 @@ from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, revert
 from probekeeper.curation.kinds import kind_of
-from probekeeper.curation.lapses import withdraw_lapsed
-from probekeeper.curation.proposals import POLICY, Action, Draft, State
-from probekeeper.curation.queue import raise_proposals
+from probekeeper.curation.proposals import Action, Draft, State
+from probekeeper.curation.queue import raise_proposals, withdraw_lapsed
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.cleaning import clean_url
@@ -20,8 +19,6 @@ from probekeeper.settings import Settings
 from probekeeper.store.database import hold_until_commit, storable
 from probekeeper.store.schema.lists import decisions, entries, lists, proposals
 from probekeeper.store.schema.observations import urls
-
-__all__ = ["POLICY", "Decider", "NeedsVisitError"]
 
 # What was safe to add last month may have changed hands since.
 _VISIT_AGAIN_AFTER = timedelta(days=7)

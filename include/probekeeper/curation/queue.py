@@ -1,5 +1,6 @@
 """The queue of proposals that wait for a decision."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -7,7 +8,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
-from probekeeper.curation.kinds import kind_of
+from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.kinds import KINDS, kind_of
 from probekeeper.curation.proposals import Draft, State
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit, storable
@@ -100,3 +102,23 @@ def _waiting(ws: Workspace) -> dict[int, bool]:
     query = select(proposals.c.id, proposals.c.urgent).where(proposals.c.state == State.OPEN)
     with ws.db.read() as connection:
         return {row.id: row.urgent for row in connection.execute(query)}
+
+
+def withdraw_lapsed(lists: CurrentLists, about: Collection[str] | None = None) -> list[int]:
+    """Tests every open proposal, or those that name one of these URLs. Returns the ids of those withdrawn."""
+    # An action from a later version is left for that version.
+    query = select(proposals).where(proposals.c.state == State.OPEN, proposals.c.action.in_(KINDS))
+    if about is not None:
+        named = [url for url in about if url]
+        original = proposals.c.evidence["original"].as_string()
+        query = query.where(proposals.c.url.in_(named) | proposals.c.target.in_(named) | original.in_(named))
+    waiting = lists.connection.execute(query).all()
+    by_list: defaultdict[str, set[str]] = defaultdict(set)
+    for proposal in waiting:
+        by_list[proposal.list_name] |= {proposal.url, proposal.target} - {""}
+    for name, wanted in by_list.items():
+        lists.rows(name, wanted)
+    lapsed = [proposal.id for proposal in waiting if KINDS[proposal.action].lapsed(proposal, lists)]
+    for batch in batches(lapsed):
+        lists.connection.execute(update(proposals).where(proposals.c.id.in_(batch)).values(state=State.WITHDRAWN))
+    return lapsed

@@ -8,12 +8,11 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select
 
 from probekeeper.curation.current import CurrentLists
-from probekeeper.curation.decisions import POLICY, Decider
+from probekeeper.curation.decisions import Decider
 from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
-from probekeeper.curation.lapses import withdraw_lapsed
 from probekeeper.curation.listed import load_listed
-from probekeeper.curation.proposals import Action, Draft, State
-from probekeeper.curation.queue import open_drafts, withdraw_others
+from probekeeper.curation.proposals import POLICY, Action, Draft, State
+from probekeeper.curation.queue import open_drafts, withdraw_lapsed, withdraw_others
 from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.upkeep import upkeep_drafts

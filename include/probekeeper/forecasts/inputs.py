@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from probekeeper.curation.decisions import POLICY
-from probekeeper.curation.proposals import Action, State
+from probekeeper.curation.proposals import POLICY, Action, State
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.forecasts.features import Look
 from probekeeper.forecasts.ranking import Past

@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
-from probekeeper.curation.decisions import POLICY, Decider
-from probekeeper.curation.proposals import Action, Draft, State
+from probekeeper.curation.decisions import Decider
+from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.balance import Pick, Purpose, choose_additions
