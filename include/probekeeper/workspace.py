@@ -7,8 +7,10 @@ from typing import Any, Self
 
 from probekeeper.errors import SettingsError, StoreError
 from probekeeper.settings import Settings, load_settings
-from probekeeper.store.database import Database, open_database
-from probekeeper.store.objects import ObjectStore, lies_inside, open_store
+from probekeeper.store import open_store
+from probekeeper.store.database import Database
+from probekeeper.store.migrations import open_database
+from probekeeper.store.objects import ObjectStore, lies_inside
 
 DATABASE_FILE = "probekeeper.db"
 
@@ -44,13 +46,17 @@ class Workspace:
     @cached_property
     def snapshots(self) -> ObjectStore:
         """The private store: snapshots, models and keys."""
-        store = open_store(self.settings.snapshots, self.settings.home, self.settings.s3_endpoint, private=True)
+        store = self._open_store(self.settings.snapshots, private=True)
         self._require_private("snapshots", store.address())
         return store
 
     @cached_property
     def published(self) -> ObjectStore:
-        return open_store(self.settings.published, self.settings.home, self.settings.s3_endpoint)
+        return self._open_store(self.settings.published, private=False)
+
+    def _open_store(self, location: str, private: bool) -> ObjectStore:
+        settings = self.settings
+        return open_store(location, settings.home, settings.s3_endpoint, private=private, s3_login=settings.s3_login())
 
     def _require_private(self, setting: str, address: str) -> None:
         if lies_inside(address, self.published):

@@ -6,10 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.curation.members import Member
-from probekeeper.harvest.balance import Purpose, Waiting, assess_needs, choose_additions
+from probekeeper.harvest.balance import Purpose, Waiting, assess_needs, choose_additions, over_covered
 from probekeeper.harvest.records import Candidate, Lead
 from probekeeper.harvest.relevance import Pages, rate_relevance
-from probekeeper.harvest.trimming import over_covered
 from probekeeper.meaning.extract import extract_text
 from probekeeper.settings import Policy
 from tests.support.subjects import text

@@ -5,11 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.errors import ServiceError
-from probekeeper.harvest.sources.base import Hit, Query
-from probekeeper.harvest.sources.gather import MAX_FAILED_QUERIES, gather
-from probekeeper.harvest.sources.table import open_sources
-from probekeeper.harvest.sources.terms import language_of, search_terms
+from probekeeper.errors import ServiceError, SettingsError
+from probekeeper.harvest.sources.base import Hit, Query, language_of, search_terms
+from probekeeper.harvest.sources.gather import MAX_FAILED_QUERIES, gather, open_sources
 from probekeeper.services.client import ServiceDownError
 from tests.support.search_servers import Document, Searxng
 from tests.support.stand_in import Answer, StandIn
@@ -277,3 +275,8 @@ def test_any_json_gives_hits_or_a_service_error(enter, configured):
         assert set(urls(gather(open_sources(ws), [query]).hits[query])) <= {"http://a.example/"}
 
     check()
+
+
+def test_a_wrong_source_name_is_refused_when_the_settings_are_read(configured):
+    with pytest.raises(SettingsError, match=r"(?i)harvest_sources.*'wikipedia'"):
+        configured(harvest_sources="wikipdia")

@@ -4,7 +4,7 @@ import pytest
 
 from probekeeper.errors import ServiceError
 from probekeeper.harvest.sources.base import Query
-from probekeeper.harvest.sources.table import open_sources
+from probekeeper.harvest.sources.gather import open_sources
 from probekeeper.harvest.sources.wikipedia import Revision, controversy, wikipedia_service
 from tests.support.stand_in import Answer, StandIn
 

@@ -11,10 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.errors import InputError, ProbekeeperError, ServiceError, SettingsError
-from probekeeper.publish import remotes
-from probekeeper.publish.pulling import pull
+from probekeeper.publish import pulling
+from probekeeper.publish.pulling import open_remote, pull
 from probekeeper.publish.records import VerificationError, sha256
-from probekeeper.publish.remotes import open_remote
 from probekeeper.publish.signing import PublicKey, SigningKey, new_key_text
 from probekeeper.publish.steps import publish, roll_back, signing_key
 from probekeeper.workspace import Workspace
@@ -121,9 +120,9 @@ def test_a_misbehaving_server_is_cut_off(probe, monkeypatch):
         probe.server.script.extend(answers)
         with pytest.raises(ProbekeeperError, match=cause):
             probe.pull()
-    monkeypatch.setattr(remotes, "SECONDS_PER_FILE", 0.2)
+    monkeypatch.setattr(pulling, "SECONDS_PER_FILE", 0.2)
     probe.server.script.append(never_ending(b" ", 0.02))
-    with pytest.raises(ServiceError, match="timed out"):
+    with pytest.raises(ServiceError, match="did not answer within"):
         probe.pull()
     assert probe.has("a")
 

@@ -113,6 +113,18 @@ def test_a_reply_that_never_ends_times_out(connect, server, body):
         connect(timeout=0.2).get(server.url)
 
 
+def test_headers_that_never_end_time_out(server):
+    def trickle(stream):
+        stream.write(b"HTTP/1.0 200 OK\r\nX-Slow: ")
+        for _ in range(500):
+            stream.write(b"x")
+            time.sleep(0.02)
+
+    server.script.append(Answer(trickle))
+    with pytest.raises(exchange.ExchangeError, match="did not answer"):
+        exchange.exchange(exchange.Session(), server.url, seconds=0.2, connect_seconds=0.2, max_bytes=1)
+
+
 def test_a_reply_cut_short_is_no_answer(connect, server):
     server.answer = lambda _: Answer("half", headers={"content-length": 100})
     with pytest.raises(ServiceError, match="broken"):

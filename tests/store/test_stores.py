@@ -7,9 +7,9 @@ from sqlalchemy import text
 
 from probekeeper.errors import ConflictError, SettingsError, StoreError
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
-from probekeeper.store.database import open_database
-from probekeeper.store.migrations import VERSION_TABLE, upgrade
-from probekeeper.store.objects import MissingObjectError, open_store
+from probekeeper.store import open_store
+from probekeeper.store.migrations import VERSION_TABLE, open_database, upgrade
+from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema import metadata
 from probekeeper.urls import spelling_key
 from probekeeper.workspace import Workspace

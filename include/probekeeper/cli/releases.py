@@ -150,9 +150,8 @@ def pull(
     Example: probekeeper pull https://lists.example.org/ ir --public-key probekeeper.pub
     """
     from probekeeper.publish import pulling
-    from probekeeper.publish.remotes import open_remote
 
-    remote = open_remote(source, open_workspace(context).settings.s3_endpoint)
+    remote = pulling.open_remote(source, open_workspace(context).settings.s3_endpoint)
     if path and path.endswith("/"):
         Path(path).mkdir(parents=True, exist_ok=True)
     pulled = pulling.pull(remote, _read_key(key), wanted, Path(path) if path else None)

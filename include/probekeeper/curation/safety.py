@@ -15,7 +15,6 @@ from sqlalchemy import select
 from probekeeper.errors import InputError, SettingsError
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy, Settings
-from probekeeper.settings.model import evidence_file
 from probekeeper.store.schema.lists import lists
 from probekeeper.textfiles import read_text_file
 from probekeeper.urls import ascii_host, host_of, is_private_host
@@ -127,7 +126,7 @@ def _tidy(line: str) -> str:
 
 def check_settings(ws: Workspace) -> list[str]:
     """Raises for what would stop a cycle later, and returns warnings of what would silently do nothing."""
-    if (name := evidence_file(ws.settings)) and not (path := ws.settings.path(name)).is_file():
+    if isinstance(path := ws.settings.blocking_source, Path) and not path.is_file():
         raise SettingsError(f"blocking_evidence names {path}, which is no file. Give ooni, off, or a file's path.")
     with ws.db.read() as connection:
         names = set(connection.scalars(select(lists.c.name)))

@@ -1,5 +1,6 @@
-"""What a list needs, and which candidates meet that need best."""
+"""What a list needs, which candidates meet that need best, and which rows it can spare."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from probekeeper.curation.members import Member
+from probekeeper.curation.proposals import Action, Draft
 from probekeeper.harvest.records import Candidate
 from probekeeper.harvest.sensitive import SENSITIVE
 from probekeeper.history.status import Status
 from probekeeper.settings import Policy
 from probekeeper.topics.categories import NEVER_SUGGESTED
-from probekeeper.urls import host_of, site_of
+from probekeeper.urls import host_of, platform_of, site_of
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -27,9 +29,16 @@ _FRESHNESS_WEIGHT = 0.1
 _SAME_SITE_COST = 0.3
 _LIKENESS_COST = 0.3
 
+# A topic is over-covered past all of these. A country's list is meant to differ from the reference, so they are wide.
+LEAST_ROWS = 30
+LEAST_SHARE = 0.2
+TIMES_THE_REFERENCE = 4
+MAX_TRIMS = 10
+_NOTES_BLOCKING = re.compile(r"block|censor|filter|\bban", re.IGNORECASE)
+
 
 class Purpose(IntEnum):
-    """In the order that they are served."""
+    """Why a page is added, in the order in which needs are served."""
 
     REPLACEMENT = 0
     SUGGESTION = 1
@@ -100,7 +109,7 @@ def assess_needs(
 
 
 def choose_additions(candidates: Sequence[Candidate], likeness: np.ndarray, needs: Needs) -> list[Pick]:
-    """Most needed first. Categories take turns, and within one, fresh pages unlike those already chosen go first."""
+    """Picks additions, most needed first. Categories take turns, and within one, fresh and unusual pages go first."""
     vacancies = list(needs.vacancies)
     thin_categories, thin_topics = Counter(needs.thin_categories), Counter[int | None](needs.thin_topics)
     taken, sites = Counter(needs.waiting), set(needs.sites)
@@ -170,3 +179,34 @@ def _thin(own: Sequence[_Key], reference: Sequence[_Key], room: int) -> dict[_Ke
         if have[key] < THIN * share * max(len(own), 1):
             lacks[key] = max(round(share * (len(own) + room)) - have[key], 1)
     return dict(sorted(lacks.items(), key=lambda item: -item[1]))
+
+
+def over_covered(
+    members: Sequence[Member], reference: Sequence[Member], size_budget: int, kept: Collection[str] = ()
+) -> list[Draft]:
+    """Drafts trims, but none of `kept`. With no reference, only a list that is over its budget is trimmed."""
+    listed = [member for member in members if member.listed]
+    own = Counter(member.topic_id for member in listed if member.topic_id is not None)
+    theirs = Counter(member.topic_id for member in reference if member.listed and member.topic_id is not None)
+    drafts: list[Draft] = []
+    for topic, count in own.most_common():
+        if theirs:
+            share = max(LEAST_SHARE, TIMES_THE_REFERENCE * theirs[topic] / theirs.total())
+            excess = count - max(LEAST_ROWS, int(share * own.total()))
+        else:
+            excess = min(len(listed) - size_budget - len(drafts), count - max(LEAST_ROWS, own.total() // len(own)))
+        spare = _most_alike_first([member for member in listed if member.topic_id == topic], kept)
+        reason = f"Its topic is over-covered: {count} of {own.total()} pages."
+        evidence = {"topic": topic, "pages": count, "reference_share": round(theirs[topic] / max(theirs.total(), 1), 4)}
+        drafts += [
+            Draft(member.list_name, Action.TRIM, member.url, member.category, reason, evidence=evidence)
+            for member in spare[: max(excess, 0)]
+        ]
+    return drafts[:MAX_TRIMS]
+
+
+def _most_alike_first(on_topic: Sequence[Member], kept: Collection[str]) -> list[Member]:
+    """Puts first the rows of domains with many rows, since a censor mostly blocks all of a domain or none."""
+    domains = Counter(platform_of(host_of(member.url)) for member in on_topic)
+    free = [m for m in on_topic if not (m.pinned or m.url in kept or _NOTES_BLOCKING.search(m.notes))]
+    return sorted(free, key=lambda member: (-domains[platform_of(host_of(member.url))], -len(member.url), member.url))

@@ -55,7 +55,7 @@ def refusal_after_fetch(snapshot: Snapshot, judgement: Judgement, gate: Gate) ->
 
 
 def freshness(reading: Reading, now: datetime) -> float:
-    """Halves with each year since the latest date that the page states; 0.5 if it states none."""
+    """Scores a page's age: it halves with each year since the latest date stated, and is 0.5 with no date."""
     stated = _dates(" ".join(reading.meta.get(name, "") for name in _DATE_METAS), now) or _dates(reading.text, now)
     if stated:
         days = (now - max(stated)).days
@@ -86,7 +86,7 @@ class Vetter:
     def __init__(
         self, ws: Workspace, models: FittedModels | None, tools: Tools, unassigned: Collection[str] = ()
     ) -> None:
-        """`unassigned` are suggestions that name no one list, and go to those of their language."""
+        """Prepares to vet. `unassigned` are suggestions that name no one list, and go to those of their language."""
         self._unassigned = unassigned
         self._ws = ws
         self._models = models
@@ -179,7 +179,7 @@ class Vetter:
 
 
 def _with_own_category(candidate: Candidate) -> Candidate:
-    """A person's category stands, though with no confidence where the model disagrees. It hides no sensitive one."""
+    """Keeps a person's category, with no confidence where the model disagrees. It hides no sensitive one."""
     given = None if candidate.category in SENSITIVE else candidate.lead.category
     if given is None or given not in CATEGORIES.keys() - NEVER_SUGGESTED or given == candidate.category:
         return candidate

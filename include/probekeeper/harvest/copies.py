@@ -35,7 +35,7 @@ def group_copies(fingerprints: Mapping[int, int]) -> list[list[int]]:
 
 
 def _masks() -> list[int]:
-    """Near-duplicates agree under one of these at least, as k bits can spoil only k blocks (Manku and others)."""
+    """Bit masks, under one of which near-duplicates agree: k bits can spoil only k blocks (Manku and others)."""
     count = NEAR_DUPLICATE_BITS + _MATCHING_BLOCKS
     blocks = [sum(1 << bit for bit in range(block, _BITS, count)) for block in range(count)]
     return [sum(chosen) for chosen in combinations(blocks, _MATCHING_BLOCKS)]

@@ -1,7 +1,7 @@
 """Finds a page's copies: among the listed URLs by fingerprint, and on the web by searching for its sentences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -13,14 +13,14 @@ from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.kinship import CopyLikeness, Kinship, compare_pages, kernel_terms, search_similarity
 from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sentences import distinctive_sentences
-from probekeeper.harvest.sources.base import Hit, Query, Source
-from probekeeper.harvest.sources.gather import gather
-from probekeeper.harvest.sources.table import open_sources
+from probekeeper.harvest.sources.base import Hit, Query
+from probekeeper.harvest.sources.gather import gather, open_sources
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.records import GLOBAL
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.services.client import BudgetSpentError
+from probekeeper.settings.groups import HARVEST_SOURCES
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
@@ -78,7 +78,7 @@ def listed_copies(ws: Workspace) -> Iterator[ListedCopy]:
 
 
 def last_good_reading(ws: Workspace, url: str) -> Reading | None:
-    """None if the URL has no good capture that is a page and is still kept."""
+    """Reads the URL's last good capture. None if it has none that is a page and is still kept."""
     with ws.db.read() as connection:
         capture_id = connection.scalar(select(urls.c.last_good_capture_id).where(urls.c.url == url))
     try:
@@ -88,11 +88,11 @@ def last_good_reading(ws: Workspace, url: str) -> Reading | None:
 
 
 class CopySearch:
-    """Lives for one run, whose budget it spends."""
+    """Searches the web for copies of pages, within one run's budget."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
-        self._engines: Sequence[Source] = open_sources(ws, only=("searxng", "brave"))
+        self._engines = open_sources(ws, [name for name, kind in HARVEST_SOURCES.items() if kind == "web"])
 
     @property
     def is_available(self) -> bool:

@@ -52,7 +52,7 @@ class CopyLikeness:
 
 
 def compare_pages(original: Reading, page: Reading, search_similarity: float | None = None) -> CopyLikeness:
-    """Text alone never makes a page the site, since anyone can paste it: the page must also go by the site's name."""
+    """Says how alike two pages are. Anyone can paste text, so the same site must also have the same name."""
     kept, owed = _overlap(original.text, page.text, original.language)
     same_name, menu_kept = _has_same_name(original, page), _menu_kept(original, page)
     same_page, same_menu = min(kept, owed) >= SAME_PAGE_SHARE, menu_kept >= _SAME_MENU_SHARE

@@ -25,7 +25,7 @@ def hosts_listed_by_path(listed_urls: Iterable[str]) -> frozenset[str]:
 
 
 def listable_form(url: str, hosts_with_paths: Collection[str] = ()) -> str | None:
-    """None for what no list should hold. A censor sees only the host of an https URL, so that loses its path."""
+    """The URL as a list should hold it, or None. A censor sees only the host of an https URL, so its path goes."""
     try:
         if not is_web_url(url) or "@" in urlsplit(url).netloc:
             return None

@@ -27,7 +27,7 @@ class Theme:
 
 
 def main_languages(page_languages: Iterable[str | None]) -> list[str]:
-    """Commonest first."""
+    """The languages of a good share of the pages, commonest first."""
     counts = Counter(language for language in page_languages if language and language != "und")
     ranked = counts.most_common(MAX_LANGUAGES)
     return [code for code, count in ranked if count >= min(_LEAST_LANGUAGE_SHARE * counts.total(), ranked[0][1])]
@@ -41,7 +41,7 @@ def take_turns(groups: Iterable[Iterable[_Item]]) -> Iterator[_Item]:
 def plan_queries(
     list_name: str, wants: Sequence[Sequence[Theme]], budget: int, harvests_before: int = 0
 ) -> list[Query]:
-    """Each want has its turn in order, and within it each theme. A later harvest pairs the keywords anew."""
+    """Makes queries from each want in turn, and within it from each theme. A later harvest pairs keywords anew."""
     country = list_name if country_of(list_name) else None
     searches = take_turns(take_turns(_searches(theme, harvests_before) for theme in themes) for themes in wants)
     queries = {
@@ -54,7 +54,7 @@ def plan_queries(
 
 
 def _searches(theme: Theme, shift: int) -> list[tuple[Theme, str, bool]]:
-    """Short, because some engines want every word on the page and others any."""
+    """Makes short searches, because some engines want every word on the page and others any."""
     phrases = [keyword for keyword in theme.keywords if len(split_words(keyword, theme.language)) > 1]
     words = [keyword for keyword in theme.keywords if keyword not in phrases]
     firsts, seconds = words[::2], words[1::2]

@@ -73,7 +73,7 @@ class Candidate:
 
     @property
     def confidence(self) -> float:
-        """The category model must pick some category, so its word counts in full only for a typical page."""
+        """How sure the category is. The model must pick one, so it counts in full only for a typical page."""
         return round(self.category_confidence * (1 + self.relevance) / 2, 4)
 
     def scores(self) -> Mapping[str, float | None]:

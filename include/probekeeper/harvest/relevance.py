@@ -45,7 +45,7 @@ def embed_subjects(embedder: Embedder) -> np.ndarray:
 
 
 def rate_relevance(examples: Pages, found: Pages, subjects: np.ndarray | None = None) -> np.ndarray:
-    """From 0 to 1 for each page found; 0 where its category has too few examples."""
+    """Rates each page found from 0 to 1; 0 where its category has too few examples."""
     extracts = [*examples.extracts, *found.extracts]
     categories = np.array([*examples.categories, *found.categories])
     is_example = np.arange(len(extracts)) < len(examples.extracts)
@@ -113,7 +113,7 @@ def _rank_among(scores: np.ndarray, own: np.ndarray) -> np.ndarray:
 
 
 def _has_neighbours(likeness: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The regression needs many pages to compare with. This test holds even for a single candidate."""
+    """Whether each page is near pages of the category. Unlike the regression, this works for a single candidate."""
     others = (likeness - 2 * np.eye(len(likeness)))[:, own]
     nearness = np.sort(others, axis=1)[:, -min(_NEIGHBOURS, own.sum() - 1) :].mean(axis=1)
     return nearness >= np.quantile(nearness[own], _LONELIEST_SHARE)

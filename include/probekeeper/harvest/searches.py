@@ -25,7 +25,7 @@ _THIN_TOPICS = 6
 
 
 def queries_for(ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -> list[Query]:
-    """Most useful first. There is always one, if only an empty one, so that the list gets its suggestions."""
+    """A list's queries, most useful first. There is at least an empty one, so that it gets its suggestions."""
     with ws.db.read() as connection:
         dates = select(func.count(candidates.c.seen_at.distinct())).where(candidates.c.list_name == plan.list_name)
         harvests_before = connection.scalar(dates) or 0
@@ -92,7 +92,7 @@ def _commonest(topic_ids: Iterable[int | None]) -> list[int]:
 
 
 def _in_english(ws: Workspace, query: Query) -> str:
-    """From the dictionary alone; empty unless it knows every word."""
+    """Translates the query with the dictionary alone; empty unless that has every word."""
     if query.language == "en":
         return query.text
     words = split_words(query.text, query.language)

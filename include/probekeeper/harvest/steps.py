@@ -13,7 +13,7 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
 from probekeeper.errors import ConflictError, InputError, ServiceError
-from probekeeper.harvest.balance import Pick, Purpose, choose_additions
+from probekeeper.harvest.balance import Pick, Purpose, choose_additions, over_covered
 from probekeeper.harvest.candidates import Vetter
 from probekeeper.harvest.leads import choose_leads
 from probekeeper.harvest.queries import take_turns
@@ -21,11 +21,9 @@ from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, Lea
 from probekeeper.harvest.relevance import word_likeness
 from probekeeper.harvest.searches import queries_for
 from probekeeper.harvest.sources.base import Hit, Query
-from probekeeper.harvest.sources.gather import Gathered, gather
+from probekeeper.harvest.sources.gather import Gathered, gather, open_sources
 from probekeeper.harvest.sources.links import outward_hits
-from probekeeper.harvest.sources.table import open_sources
 from probekeeper.harvest.survey import HarvestPlan, Survey
-from probekeeper.harvest.trimming import over_covered
 from probekeeper.history.status import Status
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import upsert
@@ -83,7 +81,7 @@ class HarvestSummary:
 
 
 def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
-    """Safe to repeat: additions that still wait count against a list's room."""
+    """Finds and proposes additions. Safe to repeat: additions that still wait count against a list's room."""
     with ws.db.lock("harvest"), announcing_proposals(ws):
         names = _chosen_lists(Survey(ws).names, list_names)
         tools = Tools(ws)

@@ -47,7 +47,7 @@ class Searched:
 
 
 def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
-    """Takes the dead and moved URLs that were not searched for lately, or else those named, whatever their status.
+    """Searches for new addresses of the URLs named, or else of dead and moved ones not searched for lately.
 
     Raises ServiceError if the search engines fail for good, or for every URL. What was found until then is kept.
     """
@@ -167,7 +167,7 @@ def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[Copy], cop
 
 
 def _is_listed(ws: Workspace, list_name: str, url: str) -> bool:
-    """Under any spelling, on this list or the global one. A row that was retired does not come back this way."""
+    """Whether this list or the global one has the URL, in any spelling. A retired row counts too."""
     query = select(entries.c.id).join(urls).where(urls.c.spelling == spelling_key(url), is_watched)
     with ws.db.read() as connection:
         return connection.scalar(query.where(entries.c.list_name.in_((list_name, GLOBAL))).limit(1)) is not None

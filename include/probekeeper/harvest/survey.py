@@ -65,10 +65,10 @@ class Survey:
         own = self.proposals([list_name])
         additions = [row for row in own if row.action == Action.ADD]
         waiting = [Waiting(row.category_code, _evidence(row, "topic")) for row in additions if row.state == State.OPEN]
-        standing = [row for row in own if row.state in (State.OPEN, State.APPROVED)]
+        in_force = [row for row in own if row.state in (State.OPEN, State.APPROVED)]
         replaced = {
             row.url if row.action in (Action.MOVE, Action.REPAIR, Action.MERGE) else _evidence(row, "replaces")
-            for row in standing
+            for row in in_force
         }
         needs = assess_needs(members, reference, waiting, replaced, policy)
         languages = list(policy.languages) or main_languages(member.language for member in members)
@@ -96,7 +96,7 @@ class Survey:
         return Gate(known, objection, hosts_listed_by_path(member.url for member in plan.members if member.listed))
 
     def fingerprints(self, list_name: str) -> list[int]:
-        """Of the pages that are listed, waiting or rejected."""
+        """The fingerprints of the pages that are listed, waiting or rejected."""
         neighbours = self._neighbours(list_name)
         listed = (member.url_id for name in neighbours for member in self.members[name] if member.listed)
         proposed = (_evidence(row, "fingerprint") for row in self.proposals(neighbours) if row.action == Action.ADD)

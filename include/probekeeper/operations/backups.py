@@ -15,9 +15,10 @@ from probekeeper.errors import ConflictError, InputError
 from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
 from probekeeper.publish.writing import object_headers
+from probekeeper.store import open_store
 from probekeeper.store.dumps import dump_tables, load_tables, require_empty
 from probekeeper.store.migrations import current_revision
-from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside, open_store
+from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside
 from probekeeper.store.schema.lists import lists
 from probekeeper.visits.stored import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace

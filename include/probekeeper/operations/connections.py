@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, Protocol
 
 from pydantic import SecretStr
@@ -10,7 +9,6 @@ from sqlalchemy import URL
 
 from probekeeper.errors import SettingsError
 from probekeeper.settings import Settings, load_settings
-from probekeeper.store.objects import ObjectStore, open_store
 from probekeeper.workspace import Workspace
 
 DATABASE = "probekeeper_database"
@@ -32,34 +30,14 @@ class Connection(Protocol):
 class _S3Settings(Settings):
     """Carries a connection's keys. In the environment, every other plugin and child process would get them."""
 
-    aws_access_key_id: str | None = None
-    aws_secret_access_key: SecretStr | None = None
-    aws_session_token: SecretStr | None = None
-    region_name: str | None = None
+    login: dict[str, SecretStr]
 
-
-class _S3Workspace(Workspace):
-    @cached_property
-    def snapshots(self) -> ObjectStore:
-        store = self._open_store(self.settings.snapshots, private=True)
-        self._require_private("snapshots", store.address())
-        return store
-
-    @cached_property
-    def published(self) -> ObjectStore:
-        return self._open_store(self.settings.published, private=False)
-
-    def _open_store(self, location: str, private: bool) -> ObjectStore:
-        login = {
-            name: value.get_secret_value() if isinstance(value, SecretStr) else value
-            for name, value in self.settings
-            if value and name not in Settings.model_fields
-        }
-        return open_store(location, self.settings.home, self.settings.s3_endpoint, private=private, s3_login=login)
+    def s3_login(self) -> dict[str, str]:
+        return {name: value.get_secret_value() for name, value in self.login.items()}
 
 
 def open_with_connections(find: Callable[[str], Connection | None]) -> Workspace:
-    """A connection wins over variables and the settings file."""
+    """Opens the workspace. A connection wins over variables and the settings file."""
     overrides: dict[str, Any] = {}
     if secrets := find(SECRETS):
         overrides.update(secrets.extra_dejson)
@@ -71,7 +49,7 @@ def open_with_connections(find: Callable[[str], Connection | None]) -> Workspace
         return Workspace.open(**overrides)
     if endpoint := s3.extra_dejson.get("endpoint_url"):
         overrides["s3_endpoint"] = endpoint
-    return _S3Workspace(_with_s3_login(load_settings(**overrides), s3))
+    return Workspace(_with_s3_login(load_settings(**overrides), s3))
 
 
 def webhook_in_connections(find: Callable[[str], Connection | None]) -> str | None:
@@ -82,7 +60,8 @@ def webhook_in_connections(find: Callable[[str], Connection | None]) -> str | No
 def secrets_in_use(settings: Settings) -> Iterator[str]:
     """The values that a log must mask."""
     yield from (value.get_secret_value() for _name, value in settings if isinstance(value, SecretStr))
-    yield from filter(None, map(os.environ.get, ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")))
+    for name in ("aws_secret_access_key", "aws_session_token"):
+        yield from filter(None, (settings.s3_login().get(name), os.environ.get(name.upper())))
 
 
 def _database_url(connection: Connection) -> str:
@@ -100,12 +79,9 @@ def _database_url(connection: Connection) -> str:
 
 
 def _with_s3_login(settings: Settings, connection: Connection) -> _S3Settings:
-    extra = connection.extra_dejson
-    login: dict[str, Any] = {}
+    login = {"region_name": connection.extra_dejson.get("region_name")}
     if connection.login and connection.password:
-        login = {"aws_access_key_id": connection.login, "aws_secret_access_key": SecretStr(connection.password)}
-        if token := extra.get("aws_session_token"):
-            login["aws_session_token"] = SecretStr(token)
-    return _S3Settings.model_construct(
-        settings.model_fields_set, **dict(settings), **login, region_name=extra.get("region_name")
-    )
+        login |= {"aws_access_key_id": connection.login, "aws_secret_access_key": connection.password}
+        login["aws_session_token"] = connection.extra_dejson.get("aws_session_token")
+    secret = {name: SecretStr(value) for name, value in login.items() if value}
+    return _S3Settings.model_construct(settings.model_fields_set, **dict(settings), login=secret)

@@ -1,13 +1,15 @@
 """Keeps a probe's copy of one list up to date. Nothing is written until all of it is verified."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 import orjson
 from filelock import FileLock
 
-from probekeeper.errors import InputError
+from probekeeper.errors import InputError, ServiceError
 from probekeeper.publish.manifest import (
     CHANGES,
     SIGNATURE,
@@ -18,13 +20,17 @@ from probekeeper.publish.manifest import (
     release_key,
 )
 from probekeeper.publish.records import VerificationError
-from probekeeper.publish.remotes import Read
 from probekeeper.publish.signing import PublicKey
-from probekeeper.store.objects import POINTER
+from probekeeper.store import open_store
+from probekeeper.store.objects import POINTER, MissingObjectError
 from probekeeper.textfiles import MAX_FILE_BYTES, write_file
 
 MAX_POINTER_BYTES = MAX_SIGNATURE_BYTES = 4096
 MAX_MANIFEST_BYTES = 16 * 2**20
+SECONDS_PER_FILE = 300
+
+# Takes a key and the most bytes that it may have.
+Read = Callable[[str, int], bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +42,45 @@ class Pulled:
     is_new: bool
 
 
+def open_remote(location: str, s3_endpoint: str | None = None) -> Read:
+    """Opens the HTTP(S) address, s3:// URL or folder that holds latest.json."""
+    location = location.removesuffix("latest.json") or "."
+    if location.startswith("file://"):
+        location = unquote(urlsplit(location).path)
+    is_web = location.lower().startswith(("http://", "https://"))
+    store = None if is_web else open_store(location, Path.cwd(), s3_endpoint)
+
+    def read(key: str, limit: int) -> bytes:
+        try:
+            data = store.get(key, 0, limit + 1) if store else _download(location, key, limit + 1)
+        except MissingObjectError as error:
+            raise MissingObjectError(f"{error} Give the place that holds latest.json and all of releases/.") from None
+        if len(data) > limit:
+            raise VerificationError(f"{key} is larger than the {limit:,} bytes allowed. Do not trust this copy.")
+        return data
+
+    return read
+
+
+def _download(base: str, key: str, most: int) -> bytes:
+    from probekeeper.services.exchange import ExchangeError, download
+
+    try:
+        parts = urlsplit(base)
+    except ValueError:
+        raise InputError("The address is not a URL. Write it like https://example.org/lists/.") from None
+    url = urlunsplit(parts._replace(path=f"{parts.path.rstrip('/')}/{quote(key)}"))
+    try:
+        # The signature protects every file, so a mirror may use plain http.
+        return download(url, seconds=SECONDS_PER_FILE, max_bytes=most, allow_downgrade=True).body
+    except ExchangeError as error:
+        # The query may hold an access token.
+        shown = url.partition("?")[0]
+        raise ServiceError(f"Cannot fetch {shown}: it {error}. Check the address, or try again later.") from None
+
+
 def release_path(wanted: str) -> str:
-    """`ir` stands for lists/ir.txt, and `ir.csv` for lists/ir.csv."""
+    """Finds a file in a release: `ir` stands for lists/ir.txt, and `ir.csv` for lists/ir.csv."""
     if wanted == CHANGES:
         return wanted
     folder, _, name = wanted.lower().rpartition("/")
@@ -45,7 +88,7 @@ def release_path(wanted: str) -> str:
 
 
 def pull(read: Read, key: PublicKey, wanted: str, output: Path | None = None) -> Pulled:
-    """`output` is a file or a folder. The newest release seen is noted beside it, in a file ending `.release`."""
+    """Updates `output`, a file or a folder, and notes the newest release seen in a `.release` file beside it."""
     path = release_path(wanted)
     manifest = _newest_manifest(read, key)
     facts = manifest.files.get(path)
@@ -87,7 +130,7 @@ def _verified_file(read: Read, manifest: Manifest, path: str) -> bytes:
 
 
 def _is_newer(manifest: Manifest, note: Path) -> bool:
-    """False for the very release that we have. An older one is refused, since its signature is still good."""
+    """Whether the release is newer than ours. An older one is refused, since its signature is still good."""
     try:
         held = orjson.loads(note.read_bytes())
         version, sequence = held["version"], int(held["sequence"])

@@ -64,7 +64,7 @@ class Drawn:
 
 
 def draw_reference(ws: Workspace, size: int, seeds: Sequence[str] = ()) -> Drawn:
-    """By a random walk from the seeds, or without any from Common Crawl. It replaces the last reference."""
+    """Replaces the reference with pages from a random walk, or, without seeds, from Common Crawl."""
     if not MIN_PAGES <= size <= MAX_SIZE:
         raise InputError(f"A reference holds {MIN_PAGES} to {MAX_SIZE:,} pages. Choose a size between those.")
     dice = random.Random(ws.now().date().toordinal())

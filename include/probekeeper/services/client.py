@@ -5,12 +5,12 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, NoReturn
-from urllib.parse import quote, urljoin
 
-from probekeeper import __version__
 from probekeeper.errors import ServiceError
-from probekeeper.services.exchange import ExchangeError, Reply, Session, check_resolver_answers, exchange, retry_after
+from probekeeper.http_dates import seconds_to_stay_away
+from probekeeper.services.exchange import ExchangeError, Reply, Session, check_resolver_answers, exchange
 from probekeeper.services.rate_slots import pause, return_slot, take_slot
 from probekeeper.store.database import Database
 from probekeeper.urls import host_of, is_private_host, site_of
@@ -22,7 +22,6 @@ MAX_FAILURES = 3
 LOCAL_INTERVAL = 0.02
 _MAX_REDIRECTS = 3
 _PASSING_FAULTS = frozenset({408, 429, 500, 502, 503, 504})
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 class ServiceDownError(ServiceError):
@@ -54,7 +53,7 @@ class Service:
 
 
 class ServiceClient:
-    """Lives for one run."""
+    """Sends one run's requests to one service."""
 
     def __init__(self, db: Database, service: Service, contact: str | None = None) -> None:
         self.service = service
@@ -62,8 +61,7 @@ class ServiceClient:
         self.interval = min(service.interval, LOCAL_INTERVAL) if self.is_local else service.interval
         self.requests_sent = 0
         self._db = db
-        self._session = Session()
-        self._session.headers["User-Agent"] = user_agent(contact)
+        self._session = Session(contact)
         self._closed = threading.Event()
         self._has_answered = False
         self._failures = 0
@@ -79,7 +77,7 @@ class ServiceClient:
         is_answer: Callable[[Reply], bool] | None = None,
         wants_body: Callable[[Reply], bool] | None = None,
     ) -> Reply:
-        """Any reply but a passing fault, which is retried unless `is_answer` claims it. Follows no redirect."""
+        """Sends a GET, and repeats it after a passing fault that `is_answer` does not accept. Follows no redirect."""
         limits: dict[str, Any] = {"seconds": self.service.timeout, "max_bytes": self.service.max_bytes}
         for attempt in range(ATTEMPTS):
             self._wait_for_turn()
@@ -104,7 +102,7 @@ class ServiceClient:
                     return reply
                 hopeless = reply.status == 429
                 fault = "says that we ask too often (HTTP 429)" if hopeless else f"answered HTTP {reply.status}"
-                asked = retry_after(reply)
+                asked = _retry_after(reply)
                 delay = asked if asked is not None else self.service.cool_off if hopeless else delay
             self._pause(delay)
             if delay > self.service.patience or (hopeless and attempt == ATTEMPTS - 1):
@@ -117,15 +115,12 @@ class ServiceClient:
     def get_whole(
         self, url: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
-        """An API's reply, uncut. Redirects are followed within its site, and never with `headers`, which hold keys."""
+        """Gets an API's whole reply. Follows redirects within its site, but never with `headers`, which hold keys."""
         reply = self.get(url, params, headers)
         for _ in range(_MAX_REDIRECTS):
-            if headers or reply.status not in _REDIRECTS:
+            if headers or not reply.location or site_of(host_of(reply.location)) != site_of(host_of(url)):
                 break
-            target = location_of(reply)
-            if not target or site_of(host_of(target)) != site_of(host_of(url)):
-                break
-            reply = self.get(target)
+            reply = self.get(reply.location)
         if reply.truncated:
             raise self.error(f"sent a reply of more than {self.service.max_bytes:,} bytes")
         return reply
@@ -144,8 +139,8 @@ class ServiceClient:
         return value
 
     def back_off(self, reply: Reply, seconds: float) -> None:
-        """For a service that says "slow down" in its body: pauses as Retry-After asks, or else for `seconds`."""
-        asked = retry_after(reply)
+        """Pauses as Retry-After asks, or else for `seconds`, for a service that says "slow down" in its body."""
+        asked = _retry_after(reply)
         self._pause(seconds if asked is None else asked)
 
     def error(self, what_happened: str, advice: str = "") -> ServiceError:
@@ -158,7 +153,7 @@ class ServiceClient:
         raise ServiceDownError(self._down) from None
 
     def close(self) -> None:
-        """Also stops any other thread that is waiting its turn."""
+        """Ends the run's requests, and stops any other thread that is waiting its turn."""
         self._down = self._down or f"{self.service.name} was not asked: the run is stopping."
         self._closed.set()
         self._session.close()
@@ -178,20 +173,8 @@ class ServiceClient:
         self.requests_sent += 1
 
 
-def user_agent(contact: str | None) -> str:
-    if not contact:
-        return f"probekeeper/{__version__}"
-    return f"probekeeper/{__version__} ({quote(contact.strip(), safe=' @:/?=&+,;#%')})"
-
-
-def location_of(reply: Reply) -> str:
-    """Where a redirect leads, or "" if it names no address."""
-    # Headers arrive as Latin-1, whatever the server meant.
-    location = quote(reply.headers.get("location", "").encode("latin-1", "replace"), safe="%/:?#[]@!$&'()*+,;=")
-    try:
-        return urljoin(reply.url, location) if location else ""
-    except ValueError:
-        return ""
+def _retry_after(reply: Reply) -> float | None:
+    return seconds_to_stay_away(reply.headers.get("retry-after", ""), reply.headers.get("date", ""), datetime.now(UTC))
 
 
 def excerpt(said: object) -> str:

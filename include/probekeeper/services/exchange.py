@@ -1,21 +1,27 @@
-"""One HTTP exchange with an outside service, bounded in time and size."""
+"""Sends HTTP requests to anything but a listed site, within limits of time and size. It needs no database."""
 
-import contextlib
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import quote, urljoin
 
 import requests
 import urllib3.exceptions
 
-from probekeeper.http_dates import seconds_to_stay_away
+from probekeeper import __version__
+from probekeeper.errors import ServiceError
 from probekeeper.urls import host_of, is_ip
 
+_Result = TypeVar("_Result")
+
 CONNECT_SECONDS = 3.05
+_LONGEST_SILENCE = 90
+_MAX_HOPS = 5
 _CHUNK_BYTES = 65536
 
 
@@ -33,8 +39,18 @@ class Reply:
     def text(self) -> str:
         return self.body.decode("utf-8", "replace")
 
+    @property
+    def location(self) -> str:
+        """Where a redirect leads, or "" if this is none."""
+        # Headers arrive as Latin-1, whatever the server meant.
+        written = quote(self.headers.get("location", "").encode("latin-1", "replace"), safe="%/:?#[]@!$&'()*+,;=")
+        try:
+            return urljoin(self.url, written) if written and 300 <= self.status < 400 else ""
+        except ValueError:
+            return ""
 
-class ExchangeError(Exception):
+
+class ExchangeError(ServiceError):
     """No whole reply came. The message quotes nothing that was sent, since that may hold a key."""
 
     def __init__(self, what_happened: str, *, connected: bool, timed_out: bool = False) -> None:
@@ -44,34 +60,61 @@ class ExchangeError(Exception):
 
 
 class Session(requests.Session):
+    def __init__(self, contact: str | None = None) -> None:
+        super().__init__()
+        who = f" ({quote(contact.strip(), safe=' @:/?=&+,;#%')})" if contact else ""
+        self.headers["User-Agent"] = f"probekeeper/{__version__}{who}"
+        # The system's authorities, which may include the operator's own. Without them, certifi's.
+        self.verify = ssl.get_default_verify_paths().cafile or True
+
     def get_redirect_target(self, resp: requests.Response) -> None:
         # Even when told not to follow a redirect, requests would read its body, without limit.
         return None
 
 
+def download(url: str, *, allow_downgrade: bool = False, **options: Any) -> Reply:
+    """Makes an `exchange` succeed, or raises. Follows redirects, but from https to http only if allowed."""
+    with Session() as session:
+        for _ in range(_MAX_HOPS):
+            reply = exchange(session, url, connect_seconds=30, **options)
+            if not reply.location or (url[:6].lower() == "https:" != reply.location[:6] and not allow_downgrade):
+                break
+            url = reply.location
+    if reply.status >= 300:
+        raise ExchangeError(f"answered {reply.status}", connected=True)
+    return reply
+
+
 def exchange(
     session: Session,
     url: str,
-    params: Mapping[str, Any] | None,
-    headers: Mapping[str, str] | None,
+    params: Mapping[str, Any] | None = None,
+    headers: Mapping[str, str] | None = None,
     *,
     seconds: float,
     max_bytes: int,
+    connect_seconds: float = CONNECT_SECONDS,
+    post: Mapping[str, Any] | None = None,
     wants_body: Callable[[Reply], bool] | None = None,
 ) -> Reply:
-    """Sends one GET and follows no redirect. `wants_body` sees the reply's head."""
-    try:
-        with session.get(
-            url, params=params, headers=headers, stream=True, allow_redirects=False, timeout=(CONNECT_SECONDS, seconds)
-        ) as response:
+    """Sends one GET, or `post` as JSON, and follows no redirect. `wants_body` sees the reply's head."""
+    silence = min(seconds, _LONGEST_SILENCE)
+
+    def send() -> Reply:
+        options: dict[str, Any] = {"stream": True, "allow_redirects": False, "timeout": (connect_seconds, silence)}
+        with session.request("POST" if post else "GET", url, params, headers=headers, json=post, **options) as response:
             named = {name.lower(): value for name, value in response.headers.items()}
             head = Reply(response.url, response.status_code, named)
             if wants_body and not wants_body(head):
                 return replace(head, truncated="unwanted")
             body = _read(response, time.monotonic() + seconds, max_bytes)
             return replace(head, body=body[:max_bytes], truncated="length" if len(body) > max_bytes else "")
-    except (requests.exceptions.ReadTimeout, urllib3.exceptions.ReadTimeoutError, TimeoutError):
-        raise ExchangeError(f"did not answer within {seconds:g} s", connected=True, timed_out=True) from None
+
+    try:
+        return _within(connect_seconds + silence + seconds, send)
+    except (requests.exceptions.ReadTimeout, urllib3.exceptions.ReadTimeoutError, TimeoutError) as error:
+        limit = seconds if isinstance(error, TimeoutError) else silence
+        raise ExchangeError(f"did not answer within {limit:g} s", connected=True, timed_out=True) from None
     except requests.exceptions.ProxyError:
         raise ExchangeError("cannot be reached through the proxy", connected=False) from None
     except requests.exceptions.SSLError:
@@ -97,21 +140,26 @@ def _read(response: requests.Response, deadline: float, max_bytes: int) -> bytes
 
 
 def check_resolver_answers(url: str) -> None:
-    """A connection's time limit does not cover the look-up, which takes half a minute where DNS is dropped."""
+    """Fails early where DNS is dropped: a look-up takes half a minute there, outside the limit on connecting."""
     host = host_of(url)
     if not host or is_ip(host) or requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
         return
-
-    def look_up() -> None:
-        with contextlib.suppress(OSError, UnicodeError):
-            socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-
-    thread = threading.Thread(target=look_up, daemon=True)
-    thread.start()
-    thread.join(2 * CONNECT_SECONDS)
-    if thread.is_alive():
-        raise ExchangeError("cannot be reached: DNS does not answer", connected=False)
+    try:
+        _within(2 * CONNECT_SECONDS, lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    except (OSError, UnicodeError) as error:
+        if isinstance(error, TimeoutError):
+            raise ExchangeError("cannot be reached: DNS does not answer", connected=False) from None
 
 
-def retry_after(reply: Reply) -> float | None:
-    return seconds_to_stay_away(reply.headers.get("retry-after", ""), reply.headers.get("date", ""), datetime.now(UTC))
+def _within(seconds: float, work: Callable[[], _Result]) -> _Result:
+    """Runs `work`, or raises TimeoutError. A socket's own limits stop neither a look-up nor headers that trickle."""
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)

@@ -23,7 +23,7 @@ def take_slot(db: Database, service: str, interval: float) -> float:
 
 
 def return_slot(db: Database, service: str, interval: float) -> None:
-    """Gives back a turn whose request never reached the service. A longer pause stands."""
+    """Gives back a turn whose request never reached the service. A longer pause is kept."""
     with db.write() as connection:
         now, next_at = _times(connection, service)
         if next_at <= now + interval:

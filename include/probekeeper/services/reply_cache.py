@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import delete, select
 
@@ -60,11 +60,12 @@ class ReplyCache:
             self.put(key, reply)
         return reply
 
-    def drop_expired(self) -> None:
+    def drop_expired(self) -> Self:
         if self._max_age is not None:
             expired = service_replies.c.fetched_at <= self._now() - self._max_age
             with self._db.write() as connection:
                 connection.execute(delete(service_replies).where(service_replies.c.service == self._name, expired))
+        return self
 
 
 def _digest(key: str) -> str:

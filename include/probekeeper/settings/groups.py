@@ -189,12 +189,24 @@ class TopicSettings(Section):
     topic_seed: int = Field(0, ge=0, lt=2**32, description="The same seed and pages give the same topics.")
 
 
+# The harvest sources, in the order in which their hits are taken. Each is the module harvest/sources/NAME.py.
+# A "web" source searches all of the web, so it also finds copies and successors. A "pages" source takes no queries.
+HARVEST_SOURCES: dict[str, Literal["file", "pages", "index", "web"]] = {
+    "suggestions": "file",
+    "links": "pages",
+    "searxng": "web",
+    "wikipedia": "index",
+    "gdelt": "index",
+    "brave": "web",
+}
+
+
 class ServiceSettings(Section):
     """Outside services"""
 
-    harvest_sources: Many[Literal["links", "wikipedia", "gdelt", "searxng", "brave", "suggestions"]] = Field(
-        ("links", "wikipedia", "gdelt", "searxng", "brave", "suggestions"),
-        description="The sources that may be used. The last three stay off until their address, key or file is set.",
+    harvest_sources: Many[Literal[tuple(HARVEST_SOURCES)]] = Field(  # type: ignore[valid-type]
+        tuple(HARVEST_SOURCES),
+        description="The sources that may be used. One that needs an address, key or file stays off until that is set.",
     )
     query_budget: int = Field(500, ge=0, description="The most requests sent to each free search service in one run.")
     wikipedia_url: str = Field(

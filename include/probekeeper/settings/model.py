@@ -1,6 +1,7 @@
 """All settings as one flat record, and each list's policy."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -51,13 +52,20 @@ class Settings(
         """A path from a setting. A relative one starts at the home."""
         return self.home / Path(value).expanduser()
 
+    @property
+    def blocking_source(self) -> Literal["ooni", "off"] | Path:
+        """The choice that `blocking_evidence` makes."""
+        word = self.blocking_evidence.lower()
+        return "ooni" if word == "ooni" else "off" if word == "off" else self.path(self.blocking_evidence)
+
+    def s3_login(self) -> dict[str, str]:
+        """Arguments of boto3.Session that win over the AWS_* variables. Only an Airflow connection gives any."""
+        return {}
+
 
 def files_in_settings(settings: Settings) -> dict[Path, str]:
     """Each file that a setting names, with that setting's name."""
+    evidence = str(source) if isinstance(source := settings.blocking_source, Path) else None
     named = [("deny_file", policy.deny_file) for policy in (settings, *settings.lists.values())]
-    named += [("suggestions_file", settings.suggestions_file), ("blocking_evidence", evidence_file(settings))]
+    named += [("suggestions_file", settings.suggestions_file), ("blocking_evidence", evidence)]
     return {settings.path(value).resolve(): setting for setting, value in named if value}
-
-
-def evidence_file(settings: Settings) -> str | None:
-    return None if settings.blocking_evidence.lower() in ("ooni", "off") else settings.blocking_evidence

@@ -1,4 +1,4 @@
-"""Opens the database, keeps its schema current, and turns its faults into clear errors."""
+"""Connects to the database, and turns its faults into clear errors."""
 
 import hashlib
 import re
@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
@@ -58,7 +57,7 @@ class Database:
 
     @contextmanager
     def read_at_one_instant(self) -> Iterator[Connection]:
-        """Every query sees the same state, while writers go on."""
+        """Opens a transaction in which every query sees the same state, while writers go on."""
         with self.read() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
@@ -68,7 +67,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """One transaction. On SQLite it holds the only write lock, so keep slow work outside."""
+        """Opens one transaction. On SQLite it holds the only write lock, so keep slow work outside."""
         with self._translated_faults(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # A transaction that starts as a reader fails at once, instead of waiting, when it meets a writer.
@@ -137,21 +136,6 @@ class Database:
             else:
                 advice = "Check that it is up and has disk space, then run again."
             raise StoreError(f"The database {self} failed: {cause}. {advice}") from error
-
-
-def open_database(url: str) -> Database:
-    """The database at its newest schema, created or upgraded if need be."""
-    from probekeeper.store.migrations import upgrade
-
-    database = Database(url)
-    if database.is_sqlite and database.url.database:
-        path = Path(database.url.database)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            # It names curators, and holds their private notes.
-            path.touch(0o600)
-    upgrade(database)
-    return database
 
 
 def hold_until_commit(connection: Connection, name: str) -> None:

@@ -24,7 +24,7 @@ class StoredDocument:
         store.put(self.key, data, content_type="application/json")
 
     def load(self, store: ObjectStore) -> dict[str, Any] | None:
-        """None if it is missing or cannot be read."""
+        """Reads the document. None if it is missing or cannot be read."""
         try:
             stored = orjson.loads(store.get(self.key))
         except MissingObjectError:

@@ -19,7 +19,7 @@ _ROWS_PER_PART = 20_000
 
 
 def dump_tables(database: Database) -> Iterator[tuple[str, bytes]]:
-    """Each table in parts, as of one instant, while cycles go on."""
+    """Yields each table in parts, as of one instant, while cycles go on."""
     with database.read_at_one_instant() as connection:
         for table in _reflect(connection, metadata.tables):
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_PER_PART)

@@ -1,5 +1,7 @@
 """Brings a database up to the newest schema."""
 
+from pathlib import Path
+
 from sqlalchemy import Connection, inspect, text
 
 from probekeeper.bundled import bundled_folder
@@ -10,8 +12,21 @@ from probekeeper.store.database import Database
 VERSION_TABLE = "probekeeper_version"
 
 
+def open_database(url: str) -> Database:
+    """Opens the database, and creates or upgrades it if need be."""
+    database = Database(url)
+    if database.is_sqlite and database.url.database:
+        path = Path(database.url.database)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            # It names curators, and holds their private notes.
+            path.touch(0o600)
+    upgrade(database)
+    return database
+
+
 def known_revisions() -> list[str]:
-    """Read from the file names, because importing Alembic would slow every command."""
+    """Lists the revisions from their file names, because importing Alembic would slow every command."""
     return sorted(path.name[:4] for path in (bundled_folder("sql") / "migrations" / "versions").glob("[0-9]*.py"))
 
 

@@ -1,10 +1,9 @@
 """What the snapshot store and the published store are to the rest of the package."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Protocol
 
-from probekeeper.errors import SettingsError, StoreError
+from probekeeper.errors import StoreError
 
 # The object of the published store that names the current release.
 POINTER = "latest.json"
@@ -15,7 +14,7 @@ class MissingObjectError(StoreError):
 
 
 class ObjectStore(Protocol):
-    """Objects appear whole or not at all. Faults are raised as StoreError."""
+    """Keeps bytes by key. Objects appear whole or not at all. Faults are raised as StoreError."""
 
     def get(self, key: str, offset: int = 0, length: int | None = None) -> bytes: ...
 
@@ -33,7 +32,7 @@ class ObjectStore(Protocol):
         if_absent: bool = False,
         if_tag: str | None = None,
     ) -> None:
-        """Raises ConflictError if a condition does not hold."""
+        """Writes an object. Raises ConflictError if a condition does not hold."""
         ...
 
     def keys(self, prefix: str = "") -> Iterator[str]:
@@ -45,25 +44,6 @@ class ObjectStore(Protocol):
     def address(self, key: str = "") -> str:
         """The path or s3:// URL, for people."""
         ...
-
-
-def open_store(
-    location: str,
-    home: Path,
-    s3_endpoint: str | None = None,
-    *,
-    private: bool = False,
-    s3_login: Mapping[str, str] | None = None,
-) -> ObjectStore:
-    if location.startswith("s3://"):
-        from probekeeper.store.s3 import S3Store
-
-        return S3Store(location, s3_endpoint, s3_login)
-    if "://" in location:
-        raise SettingsError(f"A store is a folder or an s3:// URL, not {location.partition('://')[0]}://.")
-    from probekeeper.store.folder import FolderStore
-
-    return FolderStore(home / Path(location).expanduser(), private=private)
 
 
 def has_object(store: ObjectStore, key: str) -> bool:

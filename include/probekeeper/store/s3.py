@@ -23,7 +23,7 @@ _CONFIG = Config(
 
 class S3Store:
     def __init__(self, url: str, endpoint: str | None = None, login: Mapping[str, str] | None = None) -> None:
-        """`login` holds arguments of boto3.Session, which win over the AWS_* variables."""
+        """Connects. `login` holds arguments of boto3.Session, which win over the AWS_* variables."""
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         with self._translated_faults(""):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from urllib.parse import urljoin
 
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.settings import Settings
@@ -19,8 +18,6 @@ log = logging.getLogger(__name__)
 SIGNATURES_KEY = "models/signatures.json"
 MODEL_KEY = "models/page-model.json"
 MAX_SOURCE_BYTES = 10_000_000
-_SECONDS = 60
-_MAX_REDIRECTS = 3
 
 
 def load_judge(ws: Workspace, shares_topic: TopicTest | None = None) -> Judge:
@@ -41,7 +38,7 @@ def _stored(ws: Workspace, key: str, check: Callable[[bytes], object]) -> bytes 
 
 
 def refresh_signatures(ws: Workspace) -> dict[str, int]:
-    """The number of signatures from each source. One that fails keeps its old ones, and raises ServiceError last."""
+    """Downloads and counts each source's signatures. One that fails keeps its old ones, and raises at the end."""
     stored = _stored(ws, SIGNATURES_KEY, decode_sources)
     old = decode_sources(stored) if stored else {}
     sources: dict[str, Sections] = {}
@@ -80,22 +77,10 @@ def _sources(settings: Settings) -> Iterator[tuple[str, str]]:
 
 
 def _download(url: str) -> bytes:
-    from probekeeper.services.exchange import ExchangeError, Session, check_resolver_answers, exchange
+    from probekeeper.services.exchange import check_resolver_answers, download
 
-    with Session() as session:
-        for _ in range(_MAX_REDIRECTS + 1):
-            try:
-                check_resolver_answers(url)
-                reply = exchange(session, url, None, None, seconds=_SECONDS, max_bytes=MAX_SOURCE_BYTES)
-            except ExchangeError as error:
-                raise ServiceError(f"it {error}") from error
-            onward = urljoin(url, reply.headers.get("location", ""))
-            # Signatures decide what is retired, so never drop from https to http.
-            if not 300 <= reply.status < 400 or not onward.startswith(("https://", url.partition("/")[0])):
-                break
-            url = onward
-    if reply.status != 200:
-        raise ServiceError(f"it answers {reply.status}")
+    check_resolver_answers(url)
+    reply = download(url, seconds=60, max_bytes=MAX_SOURCE_BYTES)
     if reply.truncated:
-        raise ServiceError(f"it is larger than {MAX_SOURCE_BYTES:,} bytes")
+        raise ServiceError(f"larger than {MAX_SOURCE_BYTES:,} bytes")
     return reply.body

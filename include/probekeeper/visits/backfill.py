@@ -142,7 +142,7 @@ class _History:
         return sorted(tasks, key=lambda task: task.failures), len(rows)
 
     def fetch_all(self, tasks: list[_Task]) -> Generator[_Outcome, None, None]:
-        """In order, and only a few URLs ahead of the caller, since each may bring a hundred pages."""
+        """Fetches the tasks in order, only a few URLs ahead of the caller, since each may bring a hundred pages."""
         waiting: deque[Future[_Outcome]] = deque()
         with ThreadPoolExecutor(_URLS_AT_ONCE) as pool:
             try:
@@ -220,7 +220,7 @@ def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Ta
 
 
 def _start_baseline_at_listing(ws: Workspace, outcome: _Outcome) -> None:
-    """Whoever listed the URL meant the site of that day, not one that had the domain some months before."""
+    """Starts the baseline at the last page before listing: the domain may have had another site months before."""
     listed_at = outcome.task.listed_at
     pages = [
         snapshot.captured_at
@@ -229,7 +229,7 @@ def _start_baseline_at_listing(ws: Workspace, outcome: _Outcome) -> None:
     ]
     if not pages:
         return
-    # A later start, whether a curator's or another backfill's, stands.
+    # A later start, whether a curator's or another backfill's, is kept.
     earlier = urls.c.baseline_from.is_(None) | (urls.c.baseline_from < max(pages))
     was_judged = select(captures.c.id).where(captures.c.url_id == urls.c.id).exists()
     start = update(urls).where(urls.c.id == outcome.task.url_id, earlier)

@@ -32,7 +32,7 @@ _EXPONENT = re.compile(r"\d(?:\.\d{1,15})?[Ee]\+?0?\d")
 
 
 def read_evidence(path: Path, since: date, until: date) -> dict[str, list[Blocking]]:
-    """Counts by URL. Rows that have a date count from `since` up to, but not including, `until`."""
+    """Reads counts by URL. Rows that have a date count from `since` up to, but not including, `until`."""
     text = read_text_file(path)
     rows = list(_json_rows(text, path) if text.lstrip()[:1] in ("{", "[") else _table_rows(path))
     order = date_order(cells.get("date", "") for _, cells in rows)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
+from contextlib import closing
 from dataclasses import astuple
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,28 +13,27 @@ from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import batches
 from probekeeper.urls import host_of
 from probekeeper.witnesses.blocking import Blocking
+from probekeeper.workspace import Workspace
 
 # Keeps the request line to about 4 KB.
 URLS_PER_REQUEST = 50
 _COUNTS = ("confirmed_count", "anomaly_count", "measurement_count")
 
 
-def ooni_service(url: str) -> Service:
-    # OONI's quota counts its server's time, and its 429 names no pause: asking again at once is no use.
-    return Service("OONI", url, "ooni_url", interval=6, timeout=60, max_bytes=64 << 20, cool_off=60)
-
-
-def measured(
-    client: ServiceClient, cache: ReplyCache, urls: Collection[str], since: date, until: date
-) -> dict[str, list[Blocking]]:
+def measured(ws: Workspace, urls: Collection[str], since: date, until: date) -> dict[str, list[Blocking]]:
     """Every URL's counts from `since` up to, but not including, `until`."""
-    keys = {url: f"{client.service.url} {since} {until} {url}" for url in urls}
+    # OONI's quota counts its server's time, and its 429 names no pause: asking again at once is no use.
+    service = Service("OONI", ws.settings.ooni_url, "ooni_url", interval=6, timeout=60, max_bytes=64 << 20, cool_off=60)
+    cache = ReplyCache(ws.db, "ooni/1", ws.now, timedelta(days=1)).drop_expired()
+    keys = {url: f"{service.url} {since} {until} {url}" for url in urls}
     kept = cache.get_many(keys.values())
     counts = {url: [Blocking(*row) for row in kept[key]] for url, key in keys.items() if key in kept}
-    for batch in batches(sorted(keys.keys() - counts.keys(), key=lambda url: (host_of(url), url)), URLS_PER_REQUEST):
-        found = _ask(client, batch, since, until)
-        cache.put_many({keys[url]: [astuple(count) for count in found[url]] for url in batch})
-        counts |= found
+    missing = sorted(keys.keys() - counts.keys(), key=lambda url: (host_of(url), url))
+    with closing(ServiceClient(ws.db, service, ws.settings.contact)) as client:
+        for batch in batches(missing, URLS_PER_REQUEST):
+            found = _ask(client, batch, since, until)
+            cache.put_many({keys[url]: [astuple(count) for count in found[url]] for url in batch})
+            counts |= found
     return counts
 
 
@@ -62,7 +62,7 @@ def _ask(client: ServiceClient, urls: list[str], since: date, until: date) -> di
 
 
 def _domains(url: str) -> set[str]:
-    """OONI may file a URL under its host or under its host as written, with port and capitals."""
+    """The names that OONI may file a URL under: its host, and its host as written, with port and capitals."""
     host = host_of(url)
     spellings = {host, urlsplit(url).netloc.rpartition("@")[2]} if host else set()
     return {domain for domain in spellings if len(domain) >= 3 and "," not in domain}

@@ -47,7 +47,7 @@ class Pace:
 
 
 class Archive(Protocol):
-    """Failures of the service, which may pass, are raised as ServiceError."""
+    """A web archive. Failures of the service, which may pass, are raised as ServiceError."""
 
     # The origin of its snapshots.
     name: str
@@ -97,5 +97,5 @@ def play(archive: Archive, url: str, capture: ArchivedCapture, until: datetime) 
 
 
 def shows_something(status: int | None) -> bool:
-    """False for a capture of a refusal or a server fault, which would spend a month's pick on no evidence."""
+    """Whether a capture with this status is evidence. A refusal or a server fault is not."""
     return status is None or 200 <= status < 304 or status in (307, 308, 404, 410)

@@ -14,13 +14,7 @@ from urllib.parse import urldefrag
 
 from warcio.archiveiterator import ArchiveIterator
 
-from probekeeper.capture.archives.base import (
-    ArchivedCapture,
-    IndexPart,
-    NoEvidenceError,
-    Pace,
-    shows_something,
-)
+from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace, shows_something
 from probekeeper.capture.archives.replay import parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES, is_media, read_body
 from probekeeper.capture.snapshot import Response
@@ -65,7 +59,7 @@ class CommonCrawl:
 
     @cached_property
     def crawls(self) -> list[Crawl]:
-        """Oldest first."""
+        """Every crawl, oldest first."""
         listed = self._cache.remember(self._index.service.url, self._list_crawls)
         return sorted(crawl for entry in listed if (crawl := _crawl(entry)))
 

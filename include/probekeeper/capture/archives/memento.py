@@ -32,7 +32,7 @@ _PLAINLY_FOR_ANY_URL = re.compile(r"\{url\}|=$|/(timemap|link)/?$")
 
 
 class TimeMapArchive:
-    """`address` is what comes before a URL, a template with `{url}` in it, or the TimeMap of one URL."""
+    """A Memento archive. `address` is a prefix for any URL, a template with `{url}`, or one URL's TimeMap."""
 
     def __init__(self, db: Database, settings: Settings, address: str) -> None:
         self.name = host_of(address)
@@ -77,7 +77,7 @@ class TimeMapArchive:
             client.close()
 
     @cached_property
-    def _only_subject(self) -> str | None:
+    def _only_url(self) -> str | None:
         """The URL whose TimeMap the address is, if it is one by itself."""
         if _PLAINLY_FOR_ANY_URL.search(self._address):
             return None
@@ -86,16 +86,16 @@ class TimeMapArchive:
         return original and (original if "://" in original else f"http://{original}")
 
     def _timemap_of(self, url: str) -> str | None:
-        if self._only_subject:
-            return self._address if spelling_key(url) == spelling_key(self._only_subject) else None
+        if self._only_url:
+            return self._address if spelling_key(url) == spelling_key(self._only_url) else None
         before, placeholder, after = self._address.partition("{url}")
         if not placeholder and not before.endswith(("/", "=")):
             before += "/"
         return before + (quote(url, safe="") if "?" in before else url) + after
 
     def _captures(self, url: str) -> list[ArchivedCapture]:
-        subject = urldefrag(url).url
-        pages = [first] if (first := self._timemap_of(subject)) else []
+        wanted = urldefrag(url).url
+        pages = [first] if (first := self._timemap_of(wanted)) else []
         captures = set()
         for page in pages:
             for link in self._links(page):
@@ -103,7 +103,7 @@ class TimeMapArchive:
                 if "memento" in link.relations:
                     at = http_date(link.parameters.get("datetime", ""))
                     if at and self._may_fetch(address):
-                        captures.add(ArchivedCapture(at, subject, address))
+                        captures.add(ArchivedCapture(at, wanted, address))
                 elif _is_further_page(link) and host_of(address) == self.name and address not in pages:
                     if len(pages) == MAX_PAGES:
                         raise self._index.error(f"sent a TimeMap of more than {MAX_PAGES} pages")
@@ -120,7 +120,7 @@ class TimeMapArchive:
         return links
 
     def _may_fetch(self, address: str) -> bool:
-        """An aggregator may name other archives, but not machines on our own network."""
+        """Whether to fetch this address. An aggregator may name other archives, but none on our own network."""
         host = host_of(address)
         return address.startswith(("http://", "https://")) and (host == self.name or not is_private_host(host))
 

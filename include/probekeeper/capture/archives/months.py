@@ -96,7 +96,7 @@ def months_due(
 def play_months(
     archive: Archive, url: str, kept: KeptIndex, months: Iterable[list[ArchivedCapture]], until: datetime
 ) -> Iterator[Snapshot]:
-    """Notes in `kept` the captures that do not play, so that they are not asked for again."""
+    """Yields a snapshot a month. Captures that do not play are noted in `kept`, and not asked for again."""
     for month in months:
         for capture in month:
             try:

@@ -11,7 +11,7 @@ from probekeeper.capture.bodies import is_media, read_body
 from probekeeper.capture.snapshot import Response
 from probekeeper.http_dates import http_date
 from probekeeper.patterns import compile_possessive
-from probekeeper.services.client import ServiceClient, location_of
+from probekeeper.services.client import ServiceClient
 from probekeeper.services.exchange import Reply
 from probekeeper.urls import host_of
 
@@ -48,7 +48,7 @@ class ReplayAddress(NamedTuple):
     url: str
 
     def written(self, raw: bool = True) -> str:
-        """A raw address gives the body as it was captured, without the archive's banner and rewritten links."""
+        """The address as text. A raw one gives the body without the archive's banner and rewritten links."""
         return f"{self.prefix}{self.at:%Y%m%d%H%M%S}{'id_' if raw else ''}/{self.url}"
 
 
@@ -76,7 +76,7 @@ def is_exclusion(reply: Reply) -> bool:
 def load_memento(
     client: ServiceClient, address: str, url: str, check_date: Callable[[datetime], None], *, raw: bool = True
 ) -> tuple[ArchivedCapture, Response]:
-    """Never leaves the archive at `address`."""
+    """Loads one capture, following redirects only inside the archive at `address`."""
     for _ in range(_MAX_ARCHIVE_REDIRECTS):
         if parts := parse_address(address):
             check_date(parts.at)
@@ -93,7 +93,7 @@ def load_memento(
                 raise NoEvidenceError(f"the archive cannot play it (HTTP {reply.status})")
             # This may be a ban on our address, or a portal in the way, so the capture is not written off.
             raise client.error(f"answered HTTP {reply.status} with something other than a capture")
-        address = _nearer_capture(address, location_of(reply))
+        address = _nearer_capture(address, reply.location)
     raise NoEvidenceError("the archive keeps redirecting")
 
 
@@ -107,7 +107,7 @@ def _nearer_capture(address: str, location: str) -> str:
 
 
 def _is_final(reply: Reply) -> bool:
-    """A captured 503 is the site's, not the archive's."""
+    """Whether a retry is pointless. A captured 503 is the site's, not the archive's."""
     return "memento-datetime" in reply.headers or (_FAULT_HEADER in reply.headers and reply.status != 429)
 
 
@@ -128,7 +128,7 @@ def _as_site_sent_it(reply: Reply, url: str) -> Response:
     ]
     if "content-type" in reply.headers:
         headers.append(("content-type", reply.headers["content-type"]))
-    if location := location_of(reply):
+    if location := reply.location:
         rewritten = parse_address(location)
         headers.append(("location", rewritten.url if rewritten else urljoin(url, reply.headers["location"])))
     body, truncated = read_body([reply.body], reply.headers.get("content-type", ""))

@@ -15,13 +15,7 @@ import requests
 from wayback import WaybackClient
 from wayback.exceptions import WaybackException
 
-from probekeeper.capture.archives.base import (
-    ArchivedCapture,
-    IndexPart,
-    NoEvidenceError,
-    Pace,
-    shows_something,
-)
+from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace, shows_something
 from probekeeper.capture.archives.replay import ReplayAddress, is_exclusion, load_memento, parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES
 from probekeeper.capture.snapshot import Response

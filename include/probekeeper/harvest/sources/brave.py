@@ -5,10 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
-from probekeeper.harvest.sources.terms import language_of, search_terms
+from probekeeper.harvest.sources.base import (
+    Hit,
+    Query,
+    Source,
+    is_web_url,
+    language_of,
+    search_terms,
+    short_text,
+)
 from probekeeper.services.client import Service, ServiceClient, objects_in
 from probekeeper.services.exchange import Reply
+from probekeeper.workspace import Workspace
 
 MAX_PAGES = 2
 _PAGE_SIZE = 20
@@ -26,9 +34,13 @@ _LANGUAGES = {
 } | {"zh": "zh-hans", "ja": "jp", "pt": "pt-br", "no": "nb"}
 
 
-def brave_service(url: str, budget: int) -> Service:
+def open_source(ws: Workspace) -> Source | None:
+    settings = ws.settings
+    if not settings.brave_key:
+        return None
     # The smallest plans allow one request a second.
-    return Service("Brave Search", url, "brave_url", interval=1.1, cool_off=1.1, budget=budget)
+    service = Service("Brave Search", settings.brave_url, "brave_url", 1.1, cool_off=1.1, budget=settings.brave_budget)
+    return BraveSource(ServiceClient(ws.db, service, settings.contact), settings.brave_key.get_secret_value())
 
 
 class BraveSource:
@@ -80,7 +92,7 @@ class BraveSource:
 
 
 def _ends_the_month(reply: Reply) -> bool:
-    """The rate headers hold pairs: this second's figure, then this month's. A monthly limit of 0 means none."""
+    """Whether the month's requests are spent. Each header holds "second, month"; a limit of 0 means none."""
     limit, remaining = (
         reply.headers.get(f"x-ratelimit-{name}", "").partition(",")[2].strip() for name in ("limit", "remaining")
     )

@@ -1,15 +1,18 @@
-"""Asks all sources at once, so that one that is slow or broken holds up no other."""
+"""Opens the sources and asks them all at once, so that one that is slow or broken holds up no other."""
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from importlib import import_module
 
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.sources.base import Hit, Query, Source
 from probekeeper.progress import progress
 from probekeeper.services.client import BudgetSpentError, ServiceDownError
+from probekeeper.settings.groups import HARVEST_SOURCES
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +30,18 @@ class Gathered:
     answered: set[Query] = field(default_factory=set)
 
 
+def open_sources(ws: Workspace, only: Collection[str] = HARVEST_SOURCES) -> list[Source]:
+    """Opens the sources that take queries and are turned on. Each remembers its budget, so open them once a run."""
+    opened = (
+        import_module(f"{__package__}.{name}").open_source(ws)
+        for name, kind in HARVEST_SOURCES.items()
+        if kind != "pages" and name in only and name in ws.settings.harvest_sources
+    )
+    return [source for source in opened if source]
+
+
 def gather(sources: Sequence[Source], queries: Iterable[Query]) -> Gathered:
-    """Each source takes the queries in order until its budget is spent, so put the most useful first."""
+    """Asks each source the queries in order until its budget is spent, so put the most useful first."""
     gathered = Gathered({query: [] for query in queries})
     asked = list(gathered.hits)
     if not sources or not asked:

@@ -6,11 +6,20 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
-from probekeeper.harvest.sources.terms import language_of, search_terms
+from probekeeper.harvest.sources.base import (
+    Hit,
+    Query,
+    Source,
+    is_web_url,
+    language_of,
+    search_cache,
+    search_terms,
+    short_text,
+)
 from probekeeper.services.client import ATTEMPTS, Service, ServiceClient, excerpt, objects_in
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.urls import host_of
+from probekeeper.workspace import Workspace
 
 MAX_RECORDS = 250
 MAX_HITS = 60
@@ -48,8 +57,9 @@ _FIPS = _pairs(
 )
 
 
-def gdelt_service(url: str, budget: int) -> Service:
-    return Service("GDELT", url, "gdelt_url", interval=5.5, timeout=30, budget=budget)
+def open_source(ws: Workspace) -> Source:
+    service = Service("GDELT", ws.settings.gdelt_url, "gdelt_url", 5.5, timeout=30, budget=ws.settings.query_budget)
+    return GdeltSource(ServiceClient(ws.db, service, ws.settings.contact), search_cache(ws), ws.now)
 
 
 class GdeltSource:

@@ -18,7 +18,7 @@ _FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|svg|mp[34]|pdf|zip|rar|apk|exe|docx
 
 
 def outward_hits(pages: Iterable[tuple[str, Sequence[Link]]]) -> list[Hit]:
-    """From (listed URL, its links). Sites that more listed sites link to come first."""
+    """Makes hits of (listed URL, its links). Sites that more listed sites link to come first."""
     linkers: dict[str, set[str]] = defaultdict(set)
     found: dict[str, dict[str, tuple[str, Link]]] = defaultdict(dict)
     for page_url, links in pages:

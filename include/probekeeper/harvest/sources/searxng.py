@@ -4,18 +4,30 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
-from probekeeper.harvest.sources.terms import language_of, search_terms
+from probekeeper.harvest.sources.base import (
+    Hit,
+    Query,
+    Source,
+    is_web_url,
+    language_of,
+    search_cache,
+    search_terms,
+    short_text,
+)
 from probekeeper.services.client import Service, ServiceClient, excerpt, objects_in
 from probekeeper.services.reply_cache import ReplyCache
+from probekeeper.workspace import Workspace
 
 MAX_PAGES = 3
 MAX_HITS_PER_PAGE = 200
 
 
-def searxng_service(url: str, budget: int) -> Service:
-    endpoint = f"{url.strip().rstrip('/').removesuffix('/search')}/search"
-    return Service("SearXNG", endpoint, "searxng_url", interval=2, budget=budget)
+def open_source(ws: Workspace) -> Source | None:
+    if not ws.settings.searxng_url:
+        return None
+    endpoint = f"{ws.settings.searxng_url.strip().rstrip('/').removesuffix('/search')}/search"
+    service = Service("SearXNG", endpoint, "searxng_url", interval=2, budget=ws.settings.query_budget)
+    return SearxngSource(ServiceClient(ws.db, service, ws.settings.contact), search_cache(ws))
 
 
 class SearxngSource:

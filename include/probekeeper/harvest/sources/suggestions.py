@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sqlalchemy import select
+
 from probekeeper.categories import UNCATEGORISED
 from probekeeper.errors import InputError
-from probekeeper.harvest.sources.base import Hit, Query
+from probekeeper.harvest.sources.base import Hit, Query, Source
 from probekeeper.lists.cleaning import clean_url, quoted, visible, without_comment
 from probekeeper.lists.parsing import find_layout
 from probekeeper.lists.records import GLOBAL
 from probekeeper.lists.rows import category_code
 from probekeeper.lists.tables import Record, read_records
+from probekeeper.store.schema.lists import lists
 from probekeeper.textfiles import read_text_file, split_lines
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ class Suggestion:
 
 
 def read_suggestions(path: Path) -> list[Suggestion]:
-    """A row that cannot be used is skipped with a warning."""
+    """Reads the file. A row that cannot be used is skipped with a warning."""
     lines = split_lines(read_text_file(path))
     layout = find_layout(lines, str(path))
     suggestions = []
@@ -52,6 +56,14 @@ def _suggestion(record: Record, path: Path) -> Suggestion:
         log.warning("%s:%d: %s is no category code, so one will be suggested.", path, record.line, quoted(written))
     list_name = next((visible(record.cells[name]) for name in _LIST_COLUMNS if name in record.cells), "")
     return Suggestion(url, list_name.lower(), None if category == UNCATEGORISED else category)
+
+
+def open_source(ws: Workspace) -> Source | None:
+    if not ws.settings.suggestions_file:
+        return None
+    with ws.db.read() as connection:
+        list_names = set(connection.scalars(select(lists.c.name)))
+    return SuggestionsSource(ws.settings.path(ws.settings.suggestions_file), list_names)
 
 
 class SuggestionsSource:

@@ -1,17 +1,30 @@
 """Searches Wikipedia and takes the articles' external links, the most fought-over article first."""
 
+import logging
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
-from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
-from probekeeper.harvest.sources.terms import language_of, search_terms
+from probekeeper.harvest.sources.base import (
+    Hit,
+    Query,
+    Source,
+    is_web_url,
+    language_of,
+    search_cache,
+    search_terms,
+    short_text,
+)
 from probekeeper.services.client import ATTEMPTS, Service, ServiceClient, excerpt, objects_in
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.urls import host_of, platform_of
+from probekeeper.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 class Revision(NamedTuple):
@@ -21,7 +34,7 @@ class Revision(NamedTuple):
 
 
 def controversy(revisions: Sequence[Revision]) -> int:
-    """M, from revisions that are oldest first. Vandalism and a feud between just two editors score 0."""
+    """Scores edit wars (the measure M) from revisions, oldest first. Vandalism and a feud of two score 0."""
     edits = Counter(revision.editor for revision in revisions)
     reverts = _reverts(revisions)
     mutual = {frozenset(pair) for pair in reverts if pair[::-1] in reverts}
@@ -31,7 +44,7 @@ def controversy(revisions: Sequence[Revision]) -> int:
 
 
 def _reverts(revisions: Sequence[Revision]) -> set[tuple[str, str]]:
-    """(who reverted, who was reverted). To restore a text is to revert whoever first changed it."""
+    """Finds pairs of (who reverted, who was reverted). To restore a text is to revert whoever first changed it."""
     last_seen: dict[str, int] = {}
     reverts = set()
     for index, (editor, text_hash) in enumerate(revisions):
@@ -66,6 +79,16 @@ _ARCHIVED = re.compile(r"https?://web\.archive\.org/web/\d+\w*/(?=https?://)")
 def wikipedia_service(url: str, budget: int, has_contact: bool) -> Service:
     # Wikimedia allows 200 requests a minute to a client that says who runs it, and 10 to others.
     return Service("Wikipedia", url, "wikipedia_url", interval=0.4 if has_contact else 6.5, budget=budget)
+
+
+def open_source(ws: Workspace) -> Source:
+    contact = ws.settings.contact
+    service = wikipedia_service(ws.settings.wikipedia_url, ws.settings.query_budget, bool(contact))
+    client = ServiceClient(ws.db, service, contact)
+    if not contact and not client.is_local:
+        log.warning("Wikipedia answers only 10 requests a minute until you set contact to your e-mail address.")
+    articles = ReplyCache(ws.db, "wikipedia-articles/1", ws.now, timedelta(days=30)).drop_expired()
+    return WikipediaSource(client, search_cache(ws), articles)
 
 
 class WikipediaSource:
@@ -158,7 +181,7 @@ class WikipediaSource:
 
 
 def _best_links(links: list[Any]) -> list[str]:
-    """One link a host, and shallow ones first: a home page names an organisation, a deep link only cites it."""
+    """Picks one link a host, shallow ones first: a home page names an organisation, a deep link only cites it."""
     urls = [_ARCHIVED.sub("", f"https:{url}" if url[:2] == "//" else url) for url in links if isinstance(url, str)]
     by_host: dict[str, str] = {}
     for url in sorted(filter(is_web_url, urls), key=lambda url: url.rstrip("/").count("/")):
