@@ -10,9 +10,9 @@ live web. A scheduled run is live, however late it starts.
 #### On call
 - An old failure needs nothing once a later run has succeeded. Probes keep the last release meanwhile.
 - Any task is safe to clear: a shard goes on where it stopped, and no strike counts twice.
-- If the log blames our own network, nothing was held against any URL and the task is not retried. Run
-  `probekeeper doctor` on a worker, mend what it names, and trigger a new run.
-- If `check_lists` failed, the cycle went on with the rows that it had. Mend the file that it names.
+- If the log blames our own network, no URL got a strike and the task is not retried. Run
+  `probekeeper doctor` on a worker, fix what it reports, and trigger a new run.
+- If `check_lists` failed, the cycle went on with the rows that it had. Fix the file that it names.
 - If a task failed on the database or S3, bring that back and clear the task.
 """
 
@@ -99,7 +99,7 @@ def probekeeper_daily() -> None:
                 require_lists_read(ws, parts[0]["cycle_id"])
             elif unread := parts[0].get("unread"):
                 raise InputError(
-                    f"Could not read {', '.join(unread)}. The log of `sync` says why. Mend that, and run again."
+                    f"Could not read {', '.join(unread)}. The log of `sync` says why. Fix that, and run again."
                 )
         return "Every list's file was read."
 

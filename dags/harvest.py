@@ -1,6 +1,6 @@
 """### Find URLs to add
 
-`candidates` searches by each list's topics, vets what it finds and proposes the best. `successors` looks for the new
+`candidates` searches by each list's topics, checks what it finds and proposes the best. `successors` looks for the new
 address of dead and moved sites. Proposals wait for a curator, unless a list's policy approves them.
 
 #### On call

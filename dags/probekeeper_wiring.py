@@ -22,7 +22,7 @@ CURATED_LISTS = Asset("probekeeper_curated_lists")
 
 
 def policy(task_hours: float, run_hours: float) -> dict[str, Any]:
-    """Arguments for @dag. The first wait before a retry is Airflow's `default_task_retry_delay`."""
+    """Returns the arguments for @dag. The first wait before a retry is Airflow's `default_task_retry_delay`."""
     return {
         "catchup": False,
         "max_active_runs": 1,
@@ -41,13 +41,13 @@ def policy(task_hours: float, run_hours: float) -> dict[str, Any]:
 
 
 def from_next(cron: str) -> CronTriggerTimetable:
-    """A schedule that does not run at once on a new installation, which has no pages yet."""
+    """Returns a schedule that does not run at once on a new installation, which has no pages yet."""
     return CronTriggerTimetable(cron, timezone="UTC", run_immediately=timedelta(minutes=5))
 
 
 @contextmanager
 def workspace() -> Iterator["Workspace"]:
-    """Shows the package's errors as their message, and fails for good on those that a retry cannot mend."""
+    """Opens a task's workspace. Shows our errors as plain messages, and retries only where that can help."""
     from probekeeper.errors import InputError, ProbekeeperError, SettingsError, VantageError
     from probekeeper.logs import escape_for_host, escaped
     from probekeeper.operations.connections import open_with_connections, secrets_in_use
@@ -73,13 +73,13 @@ def alert_failure(context: Context) -> None:
 
 
 def alert_timeout(context: Context) -> None:
-    """A run that times out fails no task, so nothing else would tell."""
+    """Alerts when a run times out. That fails no task, so no other alert is sent."""
     if context.get("reason") == "timed_out":
         _alert(f"{context['dag'].dag_id} timed out in run {context.get('run_id')}. See which task did not finish.")
 
 
 def _alert(message: str) -> None:
-    """Opens no workspace, since the settings may be what failed."""
+    """Sends an alert without opening a workspace, since the settings may be what failed."""
     from probekeeper.operations.connections import webhook_in_connections
     from probekeeper.services import alerts
 

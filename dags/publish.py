@@ -1,7 +1,7 @@
 """### Publish a release
 
 Runs when the daily or the harvest DAG has curated the lists, and after each decision in Airflow's review app.
-It publishes the lists as they stand now, whichever runs started it; if nothing changed, there is no new version.
+It publishes the lists as they are now, whichever runs started it; if nothing changed, there is no new version.
 
 #### On call
 - Probes keep reading the last release until a new one is whole, so a failure only makes it late.
@@ -23,7 +23,7 @@ from probekeeper_wiring import CURATED_LISTS, log, policy, workspace
     doc_md=__doc__,
     params={
         "force": Param(
-            False, type="boolean", description="Release though nothing changed, or accept a fault that a run named."
+            False, type="boolean", description="Publish even if nothing changed, or accept a reported problem."
         )
     },
     **policy(task_hours=1, run_hours=6),

@@ -1,6 +1,6 @@
 """### Fit the topic model
 
-Learns topics and categories from the stored pages, for the harvest, the scorecard and the `changed` verdict. It fetches
+Learns topics and categories from the stored pages, for the harvest, the scorecard and the review app. It fetches
 no listed page. Topics keep their ids and the names that curators gave them.
 
 #### On call
@@ -21,7 +21,7 @@ from probekeeper_wiring import from_next, policy, workspace
     doc_md=__doc__,
     params={
         "select_again": Param(
-            False, type="boolean", description="Choose the number of topics and alpha afresh, which takes longer."
+            False, type="boolean", description="Choose the number of topics and alpha again, which takes longer."
         )
     },
     **policy(task_hours=6, run_hours=20),

@@ -47,7 +47,7 @@ def _build_app() -> "FastAPI":
     opened: list[Workspace] = []
 
     def workspace() -> Workspace:
-        """Follows the settings and connections as the tasks do, and keeps its database pool while they stand."""
+        """Returns a workspace for the current settings, and reuses its database pool until they change."""
         current = open_with_connections(find_connection)
         if not opened or opened[0].settings != current.settings:
             opened[:] = [current]
@@ -57,7 +57,7 @@ def _build_app() -> "FastAPI":
 
 
 def _start_publishing(curator: str) -> None:
-    """Sends an asset event and not a trigger, so that many quick decisions share one run."""
+    """Starts publishing by an asset event, not a trigger, so that many quick decisions share one run."""
     from airflow.assets.manager import asset_manager
     from airflow.models import DagModel
     from airflow.models.asset import AssetModel
@@ -75,7 +75,7 @@ def _start_publishing(curator: str) -> None:
 
 
 class LazyApp:
-    """Every task loads the plugins too, and should not pay for an app that only the API server runs."""
+    """Builds the app at its first request. Every task loads the plugins, but only the API server needs it."""
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         await _build_app()(scope, receive, send)

@@ -25,7 +25,7 @@ def escaped(text: str) -> str:
 
 
 def describe_bug(error: Exception) -> str:
-    """For an error that nothing foresaw. Its traceback goes to the debug log."""
+    """Returns the message for an unexpected error, and sends its traceback to the debug log."""
     logging.getLogger(__name__).debug("The fault in full:", exc_info=error)
     return (
         f"probekeeper has a bug ({type(error).__name__}: {str(error)[:300]}). What was finished is kept. "

@@ -1,4 +1,4 @@
-"""Tells a private store that is absent from one that is new."""
+"""Checks that an empty private store is new, and not lost."""
 
 from contextlib import suppress
 
@@ -20,7 +20,7 @@ NEW_KEY_ADVICE = (
 
 
 def require_sound_state(ws: Workspace) -> None:
-    """Raises UnsoundStateError if visiting or judging would do harm: the private store is absent or emptied."""
+    """Raises UnsoundStateError if this home has used the private store, and it is now missing or empty."""
     store = ws.snapshots
     if has_object(store, REMOVALS_FILE) or has_object(store, KEY_FILE):
         return
@@ -36,6 +36,6 @@ def require_sound_state(ws: Workspace) -> None:
         needs_key = has_published and not ws.settings.signing_key
         raise UnsoundStateError(
             f"The private store {store.address()} is absent or empty, but this home has used it. Check the setting "
-            "snapshots and the disk, or copy the folder snapshots of a backup there. If it is lost for good, "
+            "snapshots and the disk, or copy the folder snapshots of a backup there. If you cannot get it back, "
             f"{NEW_KEY_ADVICE if needs_key else 'run `probekeeper publish --force`'}."
         )

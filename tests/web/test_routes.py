@@ -138,7 +138,7 @@ def test_what_is_unpublished_is_shown_until_it_is_published_or_undone(queue):
     assert "held after a rollback" in client.get("/").text
     assert STAYING[0] in client.get("/releases").text
     queue.ws.published.put("latest.json", b"damaged")
-    assert "not known what is unpublished" in client.get("/lists/ir").text
+    assert "unpublished changes cannot be shown" in client.get("/lists/ir").text
 
 
 def test_each_way_of_deciding_starts_publishing_and_a_refusal_does_not(queue, tmp_path):

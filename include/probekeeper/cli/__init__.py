@@ -48,7 +48,7 @@ def _options(
 
 
 def _with_home_first(arguments: list[str]) -> list[str]:
-    """Lets --home stand after the command too."""
+    """Moves --home to the front, so that users may also write it after the command."""
     for index, argument in enumerate(arguments):
         if argument == "--":
             break

@@ -56,7 +56,7 @@ def open_workspace(context: typer.Context, **overrides: Any) -> "Workspace":
 
 
 def report_refusals(messages: Collection[str]) -> None:
-    """Ends a command that did what it could."""
+    """Logs each refusal, and exits with code 1 if there was any."""
     for message in messages:
         logging.getLogger(__name__).error("%s", message)
     if messages:
@@ -70,7 +70,7 @@ def printable(value: object) -> str:
 def print_records(
     records: Iterable[Mapping[str, Any]], output: Format, columns: Sequence[str], empty: str = ""
 ) -> None:
-    """Text shows `columns`; the other formats show every key. `empty` is said when there is no record."""
+    """Prints the records, or `empty` if there is none. Text shows `columns`; other formats show every key."""
     rows: Iterable[dict[str, Any]] = ({key: _plain(value) for key, value in record.items()} for record in records)
     if output is Format.JSONL:
         for row in rows:

@@ -70,7 +70,7 @@ def metrics(context: typer.Context) -> None:
 
 @app.command()
 def prune(context: typer.Context) -> None:
-    """Drop snapshots past retention_days, except baselines and evidence.
+    """Delete snapshots older than retention_days, except baselines and evidence.
 
     Example: probekeeper prune
     """
@@ -85,7 +85,7 @@ def purge(
     context: typer.Context,
     url: str,
     keep_visiting: Annotated[
-        bool, typer.Option("--keep-visiting", help="Go on fetching and storing it, or start again.")
+        bool, typer.Option("--keep-visiting", help="Keep visiting and storing it, or start to do so again.")
     ] = False,
 ) -> None:
     """Delete all of one URL's stored content, and stop visiting it.
@@ -105,7 +105,7 @@ def purge(
 def backup(
     context: typer.Context,
     destination: Annotated[str, typer.Argument(help="A new folder or s3:// prefix.")],
-    database_only: Annotated[bool, typer.Option("--database-only", help="Leave the two stores out.")] = False,
+    database_only: Annotated[bool, typer.Option("--database-only", help="Do not copy snapshots and releases.")] = False,
 ) -> None:
     """Copy the database, snapshots and releases to a private place.
 
@@ -128,8 +128,8 @@ def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="
     backups.restore(ws, source)
     print(f"Restored into {ws.db}")
     print(
-        "It lacks what curators decided after the backup. Run `probekeeper doctor`. "
-        "If both stores are from the backup too, it cannot see what is lacking: ask the curators what they removed."
+        "Decisions made after the backup are missing. Run `probekeeper doctor`. "
+        "If both stores also come from the backup, doctor cannot find them: ask the curators what they removed."
     )
 
 
@@ -142,7 +142,7 @@ def train(
     ],
     output: Annotated[Path | None, typer.Option(help="Write the model to this file instead of using it.")] = None,
 ) -> None:
-    """Train the model that tells kinds of page apart, and judge with it from now on.
+    """Train the model that recognises kinds of page, and use it from now on.
 
     Example: probekeeper train pages.warc.gz pages.csv
     """

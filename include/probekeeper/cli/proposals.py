@@ -40,7 +40,7 @@ def proposals(
     action: Annotated[str | None, typer.Option(help="Only this action, such as add or retire.")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """List what waits for a decision, most useful first.
+    """List the proposals that wait for a decision, most useful first.
 
     Example: probekeeper proposals --list ir
     """
@@ -134,7 +134,7 @@ def retire(context: typer.Context, list_name: ListName, urls: Urls, note: Note =
 
 @app.command()
 def recategorise(context: typer.Context, list_name: ListName, url: str, category: Category, note: Note = "") -> None:
-    """Give a listed URL another category. It stands through later imports.
+    """Give a listed URL another category. Later imports do not change it back.
 
     Example: probekeeper recategorise ir https://news.example/ HUMR
     """

@@ -21,7 +21,7 @@ def publish(
     context: typer.Context,
     force: Annotated[
         bool,
-        typer.Option("--force", help="Release though nothing changed, or accept a fault that it named."),
+        typer.Option("--force", help="Publish even if nothing changed, or accept a problem that `publish` reported."),
     ] = False,
 ) -> None:
     """Release the lists as they are now, if a row or a status has changed.
@@ -105,7 +105,7 @@ def rollback(context: typer.Context, release: Annotated[str, typer.Argument(help
 
 @app.command()
 def resume(context: typer.Context) -> None:
-    """Let publishing go on after a rollback.
+    """Allow publishing again after a rollback.
 
     Example: probekeeper resume
     """

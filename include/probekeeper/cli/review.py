@@ -16,7 +16,7 @@ app = typer.Typer()
 def serve(
     context: typer.Context, port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765
 ) -> None:
-    """Run the review app on loopback, and print the link that signs you in.
+    """Start the review app on this computer, and print a link to sign in.
 
     Example: probekeeper serve --port 8765
     """

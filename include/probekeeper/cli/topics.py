@@ -25,7 +25,7 @@ def harvest(
     lists: Annotated[list[str] | None, typer.Argument(help="The lists to fill. Default: all.")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Find and vet new URLs, and propose them. Fits topics first if there are none.
+    """Find new URLs, check them, and propose them. Fits topics first if there are none.
 
     Example: probekeeper harvest ir ru
     """
@@ -43,7 +43,7 @@ def harvest(
 @_topics.command()
 def fit(
     context: typer.Context,
-    select: Annotated[bool, typer.Option("--select", help="Choose the number of topics and alpha anew.")] = False,
+    select: Annotated[bool, typer.Option("--select", help="Choose the number of topics and alpha again.")] = False,
 ) -> None:
     """Fit topics and categories on the listed pages, and flag those that look miscategorised.
 
@@ -115,7 +115,7 @@ def unmerge(context: typer.Context, topic_id: _TopicId) -> None:
     from probekeeper.topics.changes import separate_topic
 
     separate_topic(open_workspace(context), current_user(), topic_id)
-    print(f"Topic {topic_id} stands alone again. Its pages return to it at the next `topics fit`.")
+    print(f"Topic {topic_id} is separate again. Its pages return to it at the next `topics fit`.")
 
 
 @_topics.command()

@@ -30,7 +30,7 @@ class Decided(Generic[_Item]):
 def decide_each(
     ws: Workspace, actor: str, items: Iterable[_Item], decide: Callable[[Decider, _Item], int | list[int]]
 ) -> Decided[_Item]:
-    """One item that cannot be decided does not stop the others."""
+    """Decides each item. One that is refused does not stop the others."""
     outcome: Decided[_Item] = Decided()
     stale: dict[_Item, NeedsVisitError] = {}
 

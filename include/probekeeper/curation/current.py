@@ -1,4 +1,4 @@
-"""Answers questions about the lists as they stand, inside a decision's transaction."""
+"""Answers questions about the current lists, inside a decision's transaction."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -21,7 +21,7 @@ from probekeeper.verdicts.records import ALIVE, Flag, Verdict
 
 
 class CurrentLists:
-    """Remembers the rows that it has read, so make a new one after a change."""
+    """Reads the lists and caches their rows. Make a new one after a change."""
 
     def __init__(self, connection: Connection, safety: Safety, now: datetime) -> None:
         self.connection, self.safety, self.now = connection, safety, now
@@ -45,7 +45,7 @@ class CurrentLists:
         return entry
 
     def was_removed_on_purpose(self, list_name: str, url: str) -> bool:
-        """Whether a curator retired it for another reason than death, such as danger."""
+        """Returns whether a curator retired it for another reason than death, such as danger."""
         row = self.row(list_name, url)
         return bool(row and row.retired and row.removed_by == Action.RETIRE and row.retired_for is None)
 

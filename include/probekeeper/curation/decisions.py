@@ -34,7 +34,7 @@ class NeedsVisitError(ConflictError):
 
 
 class Decider:
-    """Works inside the caller's write transaction. Each method returns the id of what it logged.
+    """Makes decisions in the caller's write transaction. Each method returns the id of what it logged.
 
     A method that raises has changed no list. `note` is private; `notes` is the published column.
     """
@@ -56,7 +56,7 @@ class Decider:
         self._visited = visited or {}
 
     def approve(self, proposal_id: int, note: str = "", category_code: str | None = None) -> int:
-        """`category_code` replaces the proposed category of a row that joins the list or is recategorised."""
+        """Carries out a proposal. `category_code` replaces the category that it proposes."""
         proposal = self.open_proposal(proposal_id)
         kind, category = kind_of(proposal.action), _checked_category(category_code) if category_code else None
         if category and not kind.takes_category and category != proposal.category_code:
@@ -77,7 +77,7 @@ class Decider:
             evidence=proposal.evidence or {},
         )
         further = raise_proposals(
-            self._connection, kind.brings_with_it(proposal, self._lists()), proposal.raised_by, self._now
+            self._connection, kind.further_changes(proposal, self._lists()), proposal.raised_by, self._now
         )
         decision = self._carry_out(draft, note, proposal_id)
         self._tie_to(decision, "decisions", [self.approve(id_, note) for id_ in further])
@@ -86,7 +86,7 @@ class Decider:
     def reject(self, proposal_id: int, note: str = "") -> int:
         proposal = self.open_proposal(proposal_id)
         edits = Edits(self._connection, self._now, "")
-        kind_of(proposal.action).turn_down(proposal, self._lists(), edits)
+        kind_of(proposal.action).on_rejection(proposal, self._lists(), edits)
         self._set_state(proposal_id, State.REJECTED)
         before = edits.before if any(edits.before.values()) else None
         return self._log(proposal.list_name, proposal.url, proposal.action, State.REJECTED, note, proposal_id, before)
@@ -120,7 +120,7 @@ class Decider:
         return self._carry_out(Draft(list_name, Action.RETIRE, clean_url(url), "", "Retired by a curator."), note)
 
     def recategorise(self, list_name: str, url: str, category_code: str, note: str = "", was: str = "") -> int:
-        """`was` is the category that the curator saw, if it matters that nobody has changed it since."""
+        """Sets a row's category. Refuses if it is no longer `was`, the one that the curator saw."""
         category, entry = _checked_category(category_code), self._lists().listed_entry(list_name, clean_url(url))
         if was and was != (current := entry.category_override or entry.category_code):
             raise ConflictError(f"Someone has just made {url} {current}. Look again before you change it.")
@@ -185,7 +185,7 @@ class Decider:
         return logged
 
     def _tie_to(self, decision_id: int, table: str, ids: list[int]) -> None:
-        """Remembers what followed from a decision, so that its undo takes that back too."""
+        """Records what followed from a decision, so that its undo takes that back too."""
         if ids:
             this = decisions.c.id == decision_id
             before = self._connection.scalar(select(decisions.c.before).where(this))
@@ -211,8 +211,8 @@ class Decider:
         if proposal is None:
             raise InputError(f"There is no proposal {proposal_id}. `probekeeper proposals` lists them.")
         if proposal.state != State.OPEN:
-            standing = decisions.c.proposal_id == proposal_id, decisions.c.undone_at.is_(None)
-            actor = self._connection.scalar(select(decisions.c.actor).where(*standing))
+            not_undone = decisions.c.proposal_id == proposal_id, decisions.c.undone_at.is_(None)
+            actor = self._connection.scalar(select(decisions.c.actor).where(*not_undone))
             raise ConflictError(
                 f"Proposal {proposal_id} was already {proposal.state}{f' by {actor}' if actor else ''}."
             )
@@ -242,5 +242,5 @@ def _checked_category(code: str) -> str:
     category = code.strip().upper()
     if category not in CATEGORIES or category == UNCATEGORISED:
         choices = ", ".join(sorted(CATEGORIES.keys() - {UNCATEGORISED}))
-        raise InputError(f"{code[:20]} is not a category that a new row may have. Choose from {choices}.")
+        raise InputError(f"{code[:20]} is not a category that you can use. Choose from {choices}.")
     return category

@@ -11,7 +11,7 @@ from probekeeper.workspace import Workspace
 
 
 def drop_list(ws: Workspace, actor: str, list_name: str) -> None:
-    """Its URLs keep their history, and its decisions stay in the log, where they can no longer be undone."""
+    """Removes a list. Its URLs keep their history. Its decisions stay in the log, but cannot be undone."""
     name = require_list(ws, list_name)
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
@@ -30,7 +30,7 @@ def dropped_lists(connection: Connection) -> frozenset[str]:
 
 
 def _forget_rows(connection: Connection, entry_ids: set[int]) -> None:
-    """A pin belongs to no list, yet remembers rows. SQLite gives their ids to new rows, which an undo would change."""
+    """Removes these rows from undo records: SQLite reuses their ids, so an undo would change other rows."""
     for id_, before in connection.execute(
         select(decisions.c.id, decisions.c.before).where(decisions.c.before.is_not(None))
     ).all():

@@ -1,4 +1,4 @@
-"""Changes to lists' rows, each remembered so that it can be undone."""
+"""Changes lists' rows, and records each change so that it can be undone."""
 
 from datetime import datetime
 from typing import Any

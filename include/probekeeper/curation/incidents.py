@@ -29,7 +29,7 @@ class Incident:
 
 
 def load_incidents(connection: Connection) -> list[Incident]:
-    """Returns those that have not been ended."""
+    """Returns the incidents that have not been ended."""
     found = []
     for row in connection.execute(select(incidents).where(incidents.c.ended_at.is_(None)).order_by("id")).all():
         members = {int(url_id): datetime.fromisoformat(at) for url_id, at in row.members.items()}
@@ -105,11 +105,11 @@ class Holds:
                 self._questions.append(replace(question, url=earlier.url) if earlier else question)
 
     def cover(self, draft: Draft) -> bool:
-        """Whether the incident's one question stands for this draft. An urgent one is never held."""
+        """Returns whether the incident's proposal replaces this draft. An urgent draft is never held."""
         return draft.url in self.held and draft.action in (Action.RETIRE, Action.REPAIR) and not draft.urgent
 
     def questions(self, ready: Mapping[str, str]) -> Iterator[Draft]:
-        """`ready` has, by URL, the reasons of those that could leave today."""
+        """Yields each incident's proposal. `ready` has the reason for each URL that could be retired today."""
         for draft in self._questions:
             own = {url: ready[url] for url in draft.evidence["urls"] if url in ready}
             yield replace(draft, evidence={**draft.evidence, "ready": own})
@@ -117,7 +117,7 @@ class Holds:
 
 def _question(incident: Incident, missing: Sequence[ListedRow], grounds: str) -> Draft:
     reason = (
-        f"{incident.description} So many at once may be a fault on our way to them, so the {len(missing):,} on this "
+        f"{incident.description} The problem may be in our own network, so the {len(missing):,} on this "
         "list are not retired. Approve if they are really gone. Reject to keep them until they return."
     )
     evidence = {"incident": incident.id, "urls": [row.url for row in missing]}

@@ -13,12 +13,12 @@ from probekeeper.store.schema.lists import current_category, decisions, entries,
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import Verdict
 
-_LIFELESS = (Status.DEAD, Status.UNREACHABLE)
+_DEAD_OR_UNREACHABLE = (Status.DEAD, Status.UNREACHABLE)
 _REMOVALS = (Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM)
 
 
 class Case(NamedTuple):
-    """One spell of being dead or unreachable. It lasts until the URL is seen alive after `opened`."""
+    """One period of being dead or unreachable. It lasts until the URL is seen alive after `opened`."""
 
     status: Status
     # The URL's latest capture when the case was first raised.
@@ -49,7 +49,7 @@ class ListedRow:
     retired: bool
     pinned: bool
     status: Status
-    # The spell that it is in now, and the one that it was retired for.
+    # The case that it is in now, and the one that it was retired for.
     case: Case | None
     retired_for: Case | None
     # The action that last took it off the list.
@@ -102,7 +102,7 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
             retired=row.retired,
             pinned=row.pinned,
             status=Status(row.status),
-            case=_current_case(row, cases) if row.status in _LIFELESS else None,
+            case=_current_case(row, cases) if row.status in _DEAD_OR_UNREACHABLE else None,
             retired_for=case_of(removal) if (removal := removals.get((list_name, row.url))) else None,
             removed_by=removal.action if removal else None,
             last_good_at=row.last_good_at,
@@ -119,7 +119,7 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
 
 
 def last_removals(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Row]:
-    """Returns, by list and URL, the latest decision that took it off and still stands, with its proposal's case."""
+    """Returns, by list and URL, the latest removal that was not undone, with its proposal's case."""
     query = (
         select(*decisions.c["list_name", "url", "actor", "action"], *proposals.c["concern", "since", "evidence"])
         .select_from(decisions.outerjoin(proposals))
@@ -130,7 +130,7 @@ def last_removals(connection: Connection, *conditions: Any) -> dict[tuple[str, s
 
 
 def case_of(proposal: Row) -> Case | None:
-    """None for a proposal about anything but a dead or unreachable URL."""
+    """Returns the case of a proposal about a dead or unreachable URL, and None for any other."""
     if proposal.since is None:
         return None
     strikes = (proposal.evidence or {}).get("strikes")
@@ -138,7 +138,7 @@ def case_of(proposal: Row) -> Case | None:
 
 
 def _earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Case]:
-    """The latest case of each URL and status."""
+    """Returns the latest case of each URL and status."""
     decided = select(decisions.c.id).where(decisions.c.proposal_id == proposals.c.id).exists().label("decided")
     query = select(*proposals.c["url", "concern", "since", "evidence"], decided).where(*conditions)
     cases: dict[tuple[str, str], Case] = {}
@@ -146,7 +146,7 @@ def _earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, 
         if case := case_of(row):
             earlier, evidence = cases.get((row.url, case.status)), row.evidence or {}
             if row.decided:
-                case = case._replace(waits_because="A curator has put it on the list, or left it there, since it died.")
+                case = case._replace(waits_because="A curator added it or kept it after it died.")
             elif evidence.get("held"):
                 case = case._replace(waits_because=evidence["waits_because"], is_held=True)
             elif earlier and earlier.opened == case.opened:
@@ -156,7 +156,7 @@ def _earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, 
 
 
 def _current_case(row: Row, cases: dict[tuple[str, str], Case]) -> Case:
-    """An older capture that arrives late does not end a case, so it cannot cancel what was decided in it."""
+    """Returns the row's case. An older capture that arrives late does not end a case, or cancel its decisions."""
     earlier = cases.get((row.url, row.status))
     if earlier and (row.last_good_at is None or row.last_good_at < earlier.opened):
         return earlier

@@ -1,4 +1,4 @@
-"""Looks at a URL that a curator wants to add."""
+"""Checks that a URL is safe before it is added to a list."""
 
 import logging
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
-    """Raises InputError if the URL, or anywhere that it leads, is unsafe. Returns any warnings."""
+    """Visits the URL and returns any warnings. Raises InputError if it, or anywhere that it leads, is unsafe."""
     url, safety = clean_url(url), Safety(ws.settings)
     # A denied URL is not even fetched.
     if objection := safety.objection(list_name, url):

@@ -11,7 +11,7 @@ POLICY = "policy"
 
 
 class Action(StrEnum):
-    """`curation.kinds` says what each one means."""
+    """What a proposal does. `curation.kinds` defines each action."""
 
     ADD = "add"
     RETIRE = "retire"
@@ -28,7 +28,7 @@ class Action(StrEnum):
 
 
 class Concern(StrEnum):
-    """Why a URL should leave."""
+    """Why a URL should be removed."""
 
     DEAD = "dead"
     UNREACHABLE = "unreachable"

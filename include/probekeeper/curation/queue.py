@@ -18,14 +18,14 @@ from probekeeper.workspace import Workspace
 
 
 def raise_proposals(connection: Connection, drafts: Iterable[Draft], raised_by: str, now: datetime) -> list[int]:
-    """The ids of the drafts that are now open. One that is open already is updated; one that was rejected stays so."""
+    """Opens or updates a proposal for each draft that was not rejected, and returns their ids."""
     return list(open_drafts(connection, drafts, raised_by, now).values())
 
 
 def open_drafts(
     connection: Connection, drafts: Iterable[Draft], raised_by: str, now: datetime
 ) -> dict[tuple[str, ...], int]:
-    """`raise_proposals`, giving each id under its draft's key."""
+    """Does what `raise_proposals` does, but returns each id under its draft's key."""
     hold_until_commit(connection, "curation")
     opened: dict[tuple[str, ...], int] = {}
     for batch in batches({draft.key: draft for draft in drafts}.values()):
@@ -43,7 +43,7 @@ def open_drafts(
 
 
 def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep: Collection[int]) -> None:
-    """Withdraws what a step raised earlier and no longer stands by."""
+    """Withdraws the open proposals that a step raised earlier, except those in `keep`."""
     raised = select(proposals.c.id).where(
         proposals.c.state == State.OPEN, proposals.c.list_name == list_name, proposals.c.raised_by == raised_by
     )
@@ -52,7 +52,7 @@ def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep
 
 
 def queue(list_name: str | None = None, action: str | None = None) -> Select[Any]:
-    """The open proposals, most useful first."""
+    """Returns the open proposals, most useful first."""
     query = select(proposals).where(proposals.c.state == State.OPEN)
     if list_name:
         query = query.where(proposals.c.list_name == list_name)
@@ -98,7 +98,7 @@ def announcing_proposals(ws: Workspace) -> Iterator[None]:
 
 
 def _waiting(ws: Workspace) -> dict[int, bool]:
-    """Whether each open proposal is urgent, by id."""
+    """Returns whether each open proposal is urgent, by id."""
     query = select(proposals.c.id, proposals.c.urgent).where(proposals.c.state == State.OPEN)
     with ws.db.read() as connection:
         return {row.id: row.urgent for row in connection.execute(query)}

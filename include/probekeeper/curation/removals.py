@@ -21,7 +21,7 @@ Counts = dict[tuple[str, str], int]
 
 
 def note_removals(ws: Workspace, *, even_if_absent: bool = False) -> None:
-    """Call it after curators' decisions. What only an earlier database knew stays in the note."""
+    """Saves curators' removals in the private store, keeping those that only an earlier database knew."""
     if not even_if_absent:
         require_sound_state(ws)
     with ws.db.lock("removals"):
@@ -34,7 +34,7 @@ def note_removals(ws: Workspace, *, even_if_absent: bool = False) -> None:
 
 
 def lost_removals(ws: Workspace) -> list[tuple[str, str]]:
-    """The listed rows that a curator removed in a decision which this database lacks."""
+    """Returns the listed rows that a curator removed in a decision which this database lacks."""
     noted = _noted(ws)
     if not noted:
         return []
@@ -66,7 +66,7 @@ def _unknown(noted: Counts, decided: Counts) -> Counts:
 
 
 def _decided_rows(connection: Connection) -> tuple[Counts, Counts]:
-    """The counts of all rows, and of those that a curator's decision has left retired."""
+    """Returns the counts of all rows, and of those that a curator's decision has left retired."""
     by_curators = select(*decisions.c["list_name", "url", "before"]).where(
         decisions.c.actor != POLICY, decisions.c.outcome == State.APPROVED, decisions.c.action.not_in(_NO_REMOVALS)
     )

@@ -1,4 +1,4 @@
-"""Decides which dead URLs leave a list at once, which wait for a curator, and which stay."""
+"""Decides which dead URLs are retired at once, which wait for a curator, and which stay."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ BRAKE_WINDOW = timedelta(days=30)
 
 @dataclass(frozen=True, slots=True)
 class Death:
-    """What stands against a dead URL, on evidence recent enough to act on."""
+    """The evidence against a dead URL, recent enough to act on."""
 
     strikes: tuple[Observation, ...]
     # Every dead verdict since it was last alive, counted or not.
@@ -81,7 +81,7 @@ def plan_retirements(
 
 
 def too_many(retiring: int, listed: int, lately: int, policy: Policy) -> str | None:
-    """Says why so many retirements are more likely our fault than the web's. `lately` left within the window."""
+    """Says why these are too many retirements, or None. `lately` counts those already made in the window."""
     if retiring and retiring >= listed:
         return "Retiring these URLs would empty the list."
     total, size = retiring + lately, listed + lately
@@ -95,7 +95,7 @@ def held(draft: Draft, why: str) -> Draft:
 
 
 def _waiting(draft: Draft, why: str) -> Draft:
-    """The reason for waiting is kept out of `reason`, which is published and should outlast the wait."""
+    """Adds why the draft waits to its evidence. It stays out of `reason`, which is published."""
     return replace(draft, evidence={**draft.evidence, "waits_because": why})
 
 
@@ -114,16 +114,16 @@ def _retirement(row: ListedRow, death: Death, case: Case) -> Draft:
 
 def _doubt(row: ListedRow, death: Death, policy: Policy, rule: CycleSettings, offered_as_pin: bool) -> str | None:
     if death.seized:
-        return "A seizure may be the very censorship that is being measured."
+        return "The site was seized. That seizure may be the censorship that probes should measure."
     if death.is_walled:
-        return "It has since answered with a challenge or another wall, behind which the site may be back."
+        return "Later it showed a challenge or another wall, such as a login. The site may be back behind it."
     deciding = death.strikes[-rule.strikes :]
     if death.silent_visits > len(deciding) and (deciding[-1].at - deciding[0].at).days > rule.unreachable_days:
-        return "Its dead verdicts are few and far apart, among visits that gave no evidence."
+        return "It was found dead only a few times, far apart. Most other visits gave no evidence."
     # One 404 must not turn two doubtful strikes into a retirement without asking.
     plain = count_strikes((seen for seen in death.streak if seen.verdict in policy.auto_retire), rule)
     if death.streak[-1].verdict not in policy.auto_retire or not struck_out(plain, rule):
-        return "The list's policy leaves this verdict to a curator."
+        return "The list's policy says that a curator must decide about this verdict."
     if offered_as_pin:
         return "Its notes say that it is kept on purpose."
     if death.blocked_in is None:
@@ -141,7 +141,7 @@ def _relocation(row: ListedRow, blocking: Blocking, case: Case) -> Draft:
         Action.ADD,
         row.url,
         row.category_code,
-        f"Dead, and leaving the global list, but still blocked in {country}: "
+        f"Dead and proposed for removal from the global list, but still blocked in {country}: "
         f"OONI has {measured} in {blocking.measurements} measurements.",
         **case.draft_fields,
         evidence={"notes": f"Moved from the global list, as OONI sees it blocked in {country}"},

@@ -38,7 +38,7 @@ class DenyRule:
 
 
 def parse_deny_rule(text: str, where: str) -> DenyRule:
-    """Refuses what it cannot read: a rule that silently matched nothing would protect nobody."""
+    """Parses one rule, or raises InputError: a rule that silently matched nothing would protect nobody."""
     name = text.removeprefix("*").removeprefix(".")
     url = name if "://" in name else f"http://{name}"
     try:
@@ -47,13 +47,13 @@ def parse_deny_rule(text: str, where: str) -> DenyRule:
         domain = ""
     if not _DOMAIN.fullmatch(domain) or re.search(r"[\s*]", name):
         raise InputError(
-            f"{where}: {text[:80]!r} is no deny rule. Write one domain (example.org), suffix (.il) or URL prefix."
+            f"{where}: {text[:80]!r} is not a deny rule. Write one domain (example.org), suffix (.il) or URL prefix."
         )
     return DenyRule(text, domain, _place(url))
 
 
 def _place(url: str) -> str:
-    """The path and query as a server would take them, whatever their case, escapes, dots and doubled slashes."""
+    """Returns the path and query with their case, escapes, dots and doubled slashes normalised."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -83,11 +83,11 @@ class Safety:
         return None
 
     def check_rules(self, list_names: Collection[str]) -> list[str]:
-        """Raises InputError for a rule that cannot be read. Returns a warning for each policy that binds no list."""
+        """Returns a warning for each policy that names no list. Raises InputError for a rule that cannot be read."""
         self._rules_for(GLOBAL)
         return [
-            f"The settings have [lists.{name}], but there is no such list: its policy and deny rules bind no country. "
-            "Name it after the list's file."
+            f"The settings have [lists.{name}], but there is no such list. "
+            "Its policy and deny rules apply to no country. Use the name of the list's file."
             for name in sorted(self._settings.lists.keys() - set(list_names))
         ]
 
@@ -115,7 +115,7 @@ class Safety:
 
 @cache
 def _warn_of_empty_file(path: Path) -> None:
-    log.warning("%s holds no deny rule. If it should, it was not saved whole.", path)
+    log.warning("%s holds no deny rule. If you expected rules, check that the file was saved.", path)
 
 
 def _tidy(line: str) -> str:
@@ -125,9 +125,9 @@ def _tidy(line: str) -> str:
 
 
 def check_settings(ws: Workspace) -> list[str]:
-    """Raises for what would stop a cycle later, and returns warnings of what would silently do nothing."""
+    """Returns warnings of settings that would do nothing, and raises for those that would stop a cycle."""
     if isinstance(path := ws.settings.blocking_source, Path) and not path.is_file():
-        raise SettingsError(f"blocking_evidence names {path}, which is no file. Give ooni, off, or a file's path.")
+        raise SettingsError(f"blocking_evidence names {path}, which is not a file. Give ooni, off, or a file's path.")
     with ws.db.read() as connection:
         names = set(connection.scalars(select(lists.c.name)))
     return Safety(ws.settings).check_rules(names)

@@ -37,7 +37,7 @@ class SheetRow(NamedTuple):
 
 
 def queue_sheet(ws: Workspace, list_name: str | None = None) -> bytes:
-    """CSV with a BOM, without which Excel garbles every script but Latin."""
+    """Returns the queue as CSV. It has a BOM, without which Excel garbles every script but Latin."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
@@ -49,7 +49,7 @@ def queue_sheet(ws: Workspace, list_name: str | None = None) -> bytes:
 
 
 def decide_from_sheet(ws: Workspace, actor: str, path: Path) -> Decided[SheetRow]:
-    """Rows with an empty decision are passed over. A refusal names its line."""
+    """Carries out a sheet's decisions, skipping empty ones. Each refusal names its line."""
     rows = [
         SheetRow(
             record.line,
@@ -69,16 +69,16 @@ def decide_from_sheet(ws: Workspace, actor: str, path: Path) -> Decided[SheetRow
 
 def _decide_row(decider: Decider, row: SheetRow) -> int | list[int]:
     if row.fault:
-        raise InputError(f"{row.fault}. Mend the row.")
+        raise InputError(f"{row.fault}. Correct the row.")
     decision, number = _WORDS.get(row.decision.lower()), _ID.fullmatch(" ".join(row.id.split()))
     if decision is None:
-        raise InputError(f"{row.decision[:30]!r} is no decision. Write approve, reject or pin, or leave it empty.")
+        raise InputError(f"{row.decision[:30]!r} is not a decision. Write approve, reject or pin, or leave it empty.")
     if number is None:
-        raise InputError(f"{row.id[:30]!r} is no proposal id. Export the queue again.")
+        raise InputError(f"{row.id[:30]!r} is not a proposal id. Export the queue again.")
     proposal = decider.open_proposal(int(re.sub(r"\D", "", number[1])[:18]))
     if escaped(proposal.url) != row.url:
         raise InputError(
-            f"Proposal {proposal.id} is about {proposal.url}, not {row.url}. Were the columns sorted apart?"
+            f"Proposal {proposal.id} is about {proposal.url}, not {row.url}. Did you sort only one column?"
         )
     if decision == "approve":
         changed = row.category_code if row.category_code != proposal.category_code else None

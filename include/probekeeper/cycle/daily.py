@@ -78,7 +78,7 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
     cycle = _load_cycle(ws, cycle_id)
     if cycle.state == "stopped":
         raise VantageError(
-            "This cycle was stopped earlier, and what it saw counts for nothing. Mend the fault that it named then, "
+            "This cycle was stopped earlier, so its visits do not count. Fix the problem that it reported, "
             "and start a new run."
         )
     if cycle.state == "running":
@@ -95,7 +95,7 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
     if cycle.live:
         explain_unrendered(ws, counts[UNRENDERED])
         if blocked := counts[Verdict.BLOCKED]:
-            log.warning("Our vantage is filtered: block pages answered for %d URLs, which is no evidence.", blocked)
+            log.warning("Our network is filtered: %d URLs showed a block page. Those visits do not count.", blocked)
     write_metrics_file(ws)
     _require_judged(ws, cycle_id)
     return counts
@@ -154,7 +154,7 @@ def due_urls(ws: Workspace, cycle_id: int, shard: int = 0, shards: int = 1) -> l
 
 
 def _close_abandoned(ws: Workspace, key: str) -> None:
-    """What a killed cycle finished still counts, if it passes the guard."""
+    """Closes the cycles that were killed. Their visits still count if they pass the guard."""
     with ws.db.read() as connection:
         running = connection.execute(select(cycles).where(cycles.c.state == "running", cycles.c.key != key)).all()
     for cycle in running:
@@ -162,7 +162,7 @@ def _close_abandoned(ws: Workspace, key: str) -> None:
 
 
 def _follows_a_stop(ws: Workspace, cycle: Row[Any]) -> bool:
-    """Whether the guard must look again, though nothing is due."""
+    """Returns whether the last cycle was stopped, so that the guard must run even if nothing is due."""
     earlier = select(cycles.c.state).where(cycles.c.live, cycles.c.id < cycle.id).order_by(cycles.c.id.desc())
     with ws.db.read() as connection:
         return cycle.state == "running" and connection.scalar(earlier.limit(1)) == "stopped"
@@ -179,7 +179,7 @@ def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
 
 
 def _require_judged(ws: Workspace, cycle_id: int) -> None:
-    """One hostile page must not fail a cycle, but a judge that fails on most of them is broken."""
+    """Raises if the judge crashed on most pages. One hostile page must not fail a cycle."""
     counted = select(func.count()).where(captures.c.cycle_id == cycle_id)
     crashed = captures.c.rule == "judge.failed"
     with ws.db.read() as connection:
@@ -190,7 +190,7 @@ def _require_judged(ws: Workspace, cycle_id: int) -> None:
     if failed and (failed == total or failed > max(judged, 2)):
         raise ProbekeeperError(
             f"The judge crashed on {failed:,} of {total:,} pages, which count as no evidence. Run with "
-            'log_level = "debug" to see why. Once that is mended, `probekeeper rejudge` judges them again.'
+            'log_level = "debug" to see why. When that is fixed, `probekeeper rejudge` judges them again.'
         )
 
 

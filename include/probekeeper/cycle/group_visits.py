@@ -29,8 +29,8 @@ def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
         with ws.db.read() as connection:
             seen = select(captures.c.url_id, captures.c.verdict).where(captures.c.cycle_id == cycle.id)
             verdicts = {row.url_id: row.verdict for row in connection.execute(seen)}
-            wanted = (_beside_the_lost(connection, verdicts) | _in_incidents(connection, verdicts)) - verdicts.keys()
-            wanted = wanted or _beside_the_leaving(connection, cycle, verdicts, ws.settings.strike_span_days)
+            wanted = (_in_suspect_groups(connection, verdicts) | _in_incidents(connection, verdicts)) - verdicts.keys()
+            wanted = wanted or _sample_before_retiring(connection, cycle, verdicts, ws.settings.strike_span_days)
             query = select(urls.c.id, urls.c.shard_key).where(~urls.c.purged)
             due = [Due(*row) for ids in batches(wanted) for row in connection.execute(query.where(urls.c.id.in_(ids)))]
         if not due:
@@ -39,8 +39,8 @@ def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
         snapshot_urls(ws, cycle.id, due, lambda _: None)
 
 
-def _beside_the_lost(connection: Connection, verdicts: dict[int, str]) -> set[int]:
-    """The live URLs of each suspect group that have not been seen since its losses began."""
+def _in_suspect_groups(connection: Connection, verdicts: dict[int, str]) -> set[int]:
+    """Returns the live URLs of each suspect group that have not been seen since its losses began."""
     clusters, alive = load_clusters(connection)
     began: dict[Group, datetime] = {}
     for cluster in clusters:
@@ -55,12 +55,12 @@ def _beside_the_lost(connection: Connection, verdicts: dict[int, str]) -> set[in
     }
 
 
-def _beside_the_leaving(connection: Connection, cycle: Row[Any], verdicts: dict[int, str], days: float) -> set[int]:
-    """A few live URLs of each group of a URL that may leave today. The schedule may have shown none of them."""
+def _sample_before_retiring(connection: Connection, cycle: Row[Any], verdicts: dict[int, str], days: float) -> set[int]:
+    """Picks a few live URLs from the groups of each URL that may be retired today."""
     struck = select(captures.c.url_id).where(captures.c.cycle_id == cycle.id, captures.c.verdict.in_(sorted(DEAD)))
-    is_ripe = urls.c.last_good_at <= cycle.as_of - timedelta(days=days)
-    leaving = load_groups(connection, urls.c.id.in_(struck), is_ripe, ~urls.c.pinned)
-    members: dict[Group, set[int]] = {group: set() for groups in leaving.values() for group in groups}
+    is_dead_long_enough = urls.c.last_good_at <= cycle.as_of - timedelta(days=days)
+    retiring = load_groups(connection, urls.c.id.in_(struck), is_dead_long_enough, ~urls.c.pinned)
+    members: dict[Group, set[int]] = {group: set() for groups in retiring.values() for group in groups}
     for url_id, groups in load_groups(connection, urls.c.status == Status.ALIVE).items() if members else ():
         for group in groups & members.keys():
             members[group].add(url_id)
@@ -74,7 +74,7 @@ def _beside_the_leaving(connection: Connection, cycle: Row[Any], verdicts: dict[
 
 
 def _in_incidents(connection: Connection, verdicts: dict[int, str]) -> set[int]:
-    """A few of each incident's URLs in every cycle, and all of them once one is back."""
+    """Picks a few of each incident's URLs, or all of them once one is back."""
     wanted: set[int] = set()
     for incident in load_incidents(connection):
         visited = incident.missing & verdicts.keys()

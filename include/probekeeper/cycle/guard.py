@@ -36,7 +36,7 @@ _GRACE_SECONDS = 1.0
 
 
 def visit_sample(ws: Workspace, cycle: Row, due: Sequence[Due]) -> None:
-    """The sample is drawn from what is due anyway, as far as possible, and its visits count like any other."""
+    """Visits the guard's sample, drawn from the due URLs where possible. These visits count like any other."""
     size = ws.settings.vantage_sample
     with ws.db.read() as connection:
         query = select(urls.c.id, urls.c.shard_key).where(_recently_alive(cycle.as_of), is_visited)
@@ -83,7 +83,7 @@ def find_fault(ws: Workspace, cycle: Row) -> str | None:
         answering = sum(row.verdict in ALIVE for row in were_alive)
         if answering > len(were_alive) / 2:
             return None
-        # Of one or two such URLs, one that still answers clears us. Otherwise all URLs must tell.
+        # Of one or two such URLs, one that still answers clears us. Otherwise look at all URLs.
         has_a_past = len(were_alive) >= ENOUGH_TO_TELL or answering > 0
         groups = load_groups(connection, _visited_in(cycle)) if has_a_past else {}
     sightings = [_sighting(row, groups) for row in (were_alive if has_a_past else rows)]
@@ -106,7 +106,7 @@ def void_future_cycles(ws: Workspace) -> None:
 
 
 def close_cycle(ws: Workspace, cycle: Row, state: str) -> None:
-    """Lets the cycle's captures count, or, if it was stopped, voids them and forgets what they taught."""
+    """Ends the cycle. If it was stopped, voids its captures and marks their URLs to be judged again."""
     stopped = state == "stopped"
     visited = _visited_in(cycle)
     with ws.db.write() as connection:
@@ -125,7 +125,7 @@ def _visited_in(cycle: Row) -> ColumnElement[bool]:
 
 
 def _recently_alive(as_of: datetime) -> ColumnElement[bool]:
-    """Our own last look counts however old it is: a fault that lasts must not outlive the guard's memory."""
+    """Matches URLs last seen alive. Our own visit counts however old, so the guard still sees a long fault."""
     last = captures.alias("last")
     is_ours = select(last.c.id).where(last.c.id == urls.c.last_capture_id, last.c.origin == LIVE).exists()
     return urls.c.verdict.in_(sorted(ALIVE)) & (is_ours | (urls.c.last_good_at >= as_of - _RECENT))

@@ -12,7 +12,7 @@ _LONGEST_WAIT = timedelta(days=1)
 
 
 def past_date(kind: str, logical_date: datetime | None, asked_at: datetime, now: datetime) -> datetime | None:
-    """The date up to which the run reads archives, or None if it is live.
+    """Returns the date up to which the run reads archives, or None if it is live.
 
     A scheduled run is live however late it starts: its captures carry the time at which they were really taken.
     """

@@ -34,7 +34,7 @@ class CycleResult:
 
     def describe(self) -> str:
         if self.publication is None:
-            return "The history is updated. The release is as it was."
+            return "The history is updated. The release has not changed."
         counts = self.counts
         verdicts = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
         lines = [f"Judged {counts['captures']:,}: {verdicts}." if verdicts else "There was nothing new to judge."]
@@ -89,7 +89,7 @@ def _run_from_archive(ws: Workspace, key: str, sources: Sequence[str], archive: 
         backfill(ws, archive, until, cycle_id=cycle.id)
     else:
         if archive.isalpha() and not Path(archive).exists():
-            raise InputError(f"--archive {archive} is no file. The web archives are wayback and commoncrawl.")
+            raise InputError(f"--archive {archive} is not a file. The web archives are wayback and commoncrawl.")
         # Opened first, so that a wrong file changes nothing.
         with ArchiveFile(Path(archive)) as file:
             cycle = open_cycle(ws, key, min(until, ws.now()), live=False, unreadable=sync_lists(ws, sources))

@@ -30,7 +30,7 @@ class Workers:
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def start(self, plan: Plan) -> None:
-        """They load their code while the vantage sample is being visited."""
+        """Starts the workers early, so that they load their code while the guard's sample is visited."""
         for shard in range(1, plan.shards):
             # In a session of its own, a worker is not hit by the terminal's Ctrl-C in the middle of a write.
             process = subprocess.Popen(
@@ -100,10 +100,10 @@ def _work() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_interrupt_when_input_closes, daemon=True).start()
     with ws:
-        snapshot_shard(ws, plan.cycle_id, shard, plan.shards, lambda: _tell(_VISIT))
+        snapshot_shard(ws, plan.cycle_id, shard, plan.shards, lambda: _write_to_parent(_VISIT))
 
 
-def _tell(data: bytes) -> None:
+def _write_to_parent(data: bytes) -> None:
     with suppress(BrokenPipeError):
         os.write(sys.stdout.fileno(), data)
 
@@ -121,5 +121,7 @@ if __name__ == "__main__":
     except (KeyboardInterrupt, EOFError):
         sys.exit(128 + signal.SIGINT)
     except Exception as error:
-        _tell((str(error) if isinstance(error, ProbekeeperError) else describe_bug(error)).encode(errors="replace"))
+        _write_to_parent(
+            (str(error) if isinstance(error, ProbekeeperError) else describe_bug(error)).encode(errors="replace")
+        )
         sys.exit(1)

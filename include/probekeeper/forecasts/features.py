@@ -11,7 +11,7 @@ from probekeeper.history.schedule import poisson_rate
 from probekeeper.verdicts.records import ALIVE, DEAD, Verdict
 
 _RECENT = 12
-_TELLING_PARTS = ("text", "title", "meta", "internal", "external")
+_USEFUL_PARTS = ("text", "title", "meta", "internal", "external")
 _ABSENT = (0, 0.0, 0.0)
 _UNKNOWN = math.nan
 
@@ -47,7 +47,7 @@ def rate_of(steps: Sequence[Step]) -> float | None:
 
 
 def change_features(steps: Sequence[Step], horizon: float) -> list[float]:
-    """For whether the text will differ `horizon` days after the last step: Kooij's sizes, and the changes so far."""
+    """Returns the features that predict a change of text within `horizon` days of the last step."""
     recent = steps[-_RECENT:]
     parts = recent[-1].change.get("parts", {})
     return [
@@ -60,13 +60,13 @@ def change_features(steps: Sequence[Step], horizon: float) -> list[float]:
 
 
 def change_examples(steps: Sequence[Step], most: int) -> Iterator[tuple[list[float], bool]]:
-    """The newest few steps, each to be foretold from those before it."""
+    """Yields the newest few steps as training examples, with features from the steps before each."""
     for index in range(max(1, len(steps) - most), len(steps)):
         yield change_features(steps[:index], steps[index].waited), steps[index].change["changed"]
 
 
 def staleness_features(looks: Sequence[Look], listed_on: float | None, until: float = math.inf) -> list[float] | None:
-    """Dai and Davison's temporal features from the captures before `until`; None if there are fewer than two."""
+    """Returns Dai and Davison's temporal features from the captures before `until`, if there are two or more."""
     looks = [look for look in looks if look.day < until]
     if len(looks) < 2:
         return None
@@ -78,7 +78,7 @@ def staleness_features(looks: Sequence[Look], listed_on: float | None, until: fl
         fmean(look.verdict == Verdict.MOVED for look in recent),
         sum(earlier.verdict != later.verdict for earlier, later in pairwise(recent)),
     ]
-    return features + (_content_features(steps, today) if steps else [_UNKNOWN] * (6 + 2 * len(_TELLING_PARTS)))
+    return features + (_content_features(steps, today) if steps else [_UNKNOWN] * (6 + 2 * len(_USEFUL_PARTS)))
 
 
 def _content_features(steps: Sequence[Step], today: float) -> list[float]:
@@ -97,5 +97,5 @@ def _content_features(steps: Sequence[Step], today: float) -> list[float]:
         1970 + today / 365.25 - newest_year if newest_year else _UNKNOWN,
         part(steps[-1], "text")[0],
         (part(steps[-1], "text")[0] + 1) / (part(steps[0], "text")[0] + 1),
-        *(fmean(part(step, name)[side] for step in recent) for name in _TELLING_PARTS for side in (1, 2)),
+        *(fmean(part(step, name)[side] for step in recent) for name in _USEFUL_PARTS for side in (1, 2)),
     ]

@@ -38,7 +38,7 @@ class Forecast:
 
 
 def cross_fit(training: Examples, wanted: Examples) -> Forecast | None:
-    """None if the examples come from so few sites that leaving some out leaves a single class."""
+    """Trains and scores fold by fold. Returns None if there are so few sites that a fold has one class."""
     rows, labels, folds = np.array(training.rows), np.array(training.labels), np.array(training.folds)
     held_out = np.zeros(len(rows))
     scores: dict[int, float] = {}

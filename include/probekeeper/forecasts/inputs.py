@@ -60,7 +60,7 @@ def load_listed_urls(ws: Workspace) -> dict[int, ListedUrl]:
 
 
 def read_pasts(ws: Workspace, wanted: Mapping[int, ListedUrl]) -> Iterator[Past]:
-    """A batch at a time: the captures of all URLs would not fit in memory."""
+    """Yields each URL's history, a batch at a time: the captures of all URLs would not fit in memory."""
     query = select(*captures.c["url_id", "captured_at", "verdict", "change"]).where(is_evidence)
     with progress("Reading histories", len(wanted)) as advance:
         for batch in batches(wanted, 200):
@@ -77,7 +77,7 @@ def read_pasts(ws: Workspace, wanted: Mapping[int, ListedUrl]) -> Iterator[Past]
 
 
 def load_labels(ws: Workspace, listed: Mapping[int, ListedUrl]) -> Labels:
-    """The policy's own retirements are no labels: they follow from the verdicts, and would teach nothing."""
+    """Reads what curators removed or kept. The policy's retirements are left out: they only repeat verdicts."""
     with ws.db.read() as connection:
         origins = {row.name: row.origin for row in connection.execute(select(lists))}
         decided = connection.execute(

@@ -34,7 +34,7 @@ class Past:
 def forecast(
     removed: Iterable[tuple[Past, float]], pasts: Iterable[Past], kept_on: Mapping[int, float]
 ) -> dict[str, Any]:
-    """`removed` pairs a URL with the day that a curator took it off; `kept_on` has the days that one chose to keep."""
+    """Fits both forecasts. `removed` and `kept_on` give the days on which curators removed or kept URLs."""
     stale, stale_now, change, change_now = Examples(), Examples(), Examples(), Examples()
     removed_ids, cutoffs = set(), []
     for past, day in removed:
@@ -75,7 +75,7 @@ def forecast(
 
 
 def _cutoff_of_kept(past: Past, kept_on: Mapping[int, float], cutoffs: Sequence[float], dice: random.Random) -> float:
-    """Kept URLs are cut at the same dates as removed ones, or a forest would learn to tell them by their length."""
+    """Picks where a kept URL's history ends: at a removed URL's date, or the forest would learn only lengths."""
     if past.url_id in kept_on:
         return kept_on[past.url_id] - LEAD_DAYS
     first = bisect_right(cutoffs, past.looks[1].day)
@@ -101,7 +101,7 @@ def _fit(training: Examples, wanted: Examples, positive: str, negative: str) -> 
 
 
 def _risks(ranks: Mapping[int, float], chances: Mapping[int, float]) -> dict[int, float]:
-    """Mostly staleness: a page that changes needs its baseline kept current, but is not dying. Unknown is middling."""
+    """Joins both forecasts into one risk. Staleness weighs most, and a missing score counts as 0.5."""
     return {
         url_id: round((1 - _CHANGE_WEIGHT) * ranks.get(url_id, 0.5) + _CHANGE_WEIGHT * chances.get(url_id, 0.5), 3)
         for url_id in sorted(ranks.keys() | chances.keys())

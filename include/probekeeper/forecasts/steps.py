@@ -13,7 +13,7 @@ from probekeeper.workspace import Workspace
 
 
 def fit_forecasts(ws: Workspace) -> dict[str, Any]:
-    """Fits and stores them, and returns a summary."""
+    """Fits and stores the forecasts, and returns a summary."""
     # Every cycle imports this module for the risks, and must not pay for scikit-learn.
     from probekeeper.forecasts.inputs import load_labels, load_listed_urls, read_pasts
     from probekeeper.forecasts.ranking import forecast
@@ -30,7 +30,7 @@ def fit_forecasts(ws: Workspace) -> dict[str, Any]:
 
 
 def summary_of(forecasts: Mapping[str, Any]) -> dict[str, Any]:
-    """How each model fared, without its scores."""
+    """Returns how well each model did, without its scores."""
     return {
         model: {name: value for name, value in forecasts[model].items() if not isinstance(value, dict)}
         for model in ("staleness", "change")
@@ -38,7 +38,7 @@ def summary_of(forecasts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def going_stale(ws: Workspace, list_name: str | None = None) -> list[dict[str, Any]]:
-    """Listed URLs that are not dead yet, likeliest to go stale first. Empty if nothing could be ranked."""
+    """Returns the listed URLs that are not dead yet, likeliest to go stale first."""
     forecasts = load_forecasts(ws)
     if forecasts is None:
         return []

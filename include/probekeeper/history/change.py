@@ -11,7 +11,7 @@ from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
 
 VERSION = 1
-# Kooij's nine, and the title, which Dai and Davison found telling.
+# Kooij's nine, and the title, which Dai and Davison found useful.
 FEATURES = ("text", "internal", "external", "emails", "scripts", "meta", "title", "images", "tables", "tags")
 
 # The smallest hashes of a set are a fair sample of it, so two outlines compare without the pages.
@@ -29,7 +29,7 @@ _ABSENT = (0, ())
 
 
 def outline(snapshot: Snapshot, reading: Reading | None) -> dict[str, Any]:
-    """What `compare` needs of a capture, as small JSON that holds none of the page's text."""
+    """Returns what `compare` needs of a capture, as small JSON that holds none of the page's text."""
     final = snapshot.final
     if reading is None:
         return {"version": VERSION, "digest": _digest(final.body) if final else None, "parts": {}, "year": None}
@@ -50,7 +50,7 @@ def outline(snapshot: Snapshot, reading: Reading | None) -> dict[str, Any]:
 
 
 def compare(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    """`changed` says whether the text did. Each part maps to [its size now, share added, share removed]."""
+    """Compares two outlines: whether the text `changed`, and each part's [size, share added, share removed]."""
     parts = {}
     for name in FEATURES:
         old, new = before["parts"].get(name, _ABSENT), after["parts"].get(name, _ABSENT)
@@ -97,7 +97,7 @@ def _digest(content: bytes) -> int:
 
 
 def _amplitudes(old: Any, new: Any) -> tuple[float, float]:
-    """Kooij's i / (e + i + d) and d / (e + i + d), over equal, inserted and deleted elements."""
+    """Returns Kooij's i / (e + i + d) and d / (e + i + d), over equal, inserted and deleted elements."""
     (old_count, old_hashes), (new_count, new_hashes) = old, new
     if sample := sorted({*old_hashes, *new_hashes})[:_SKETCH_SIZE]:
         inserted, deleted, total = len(set(sample) - set(old_hashes)), len(set(sample) - set(new_hashes)), len(sample)

@@ -27,7 +27,7 @@ EVERYTHING = Group("all", "")
 
 
 def groups_of(host: str, address: str | None, rows: Iterable[tuple[str, str]]) -> frozenset[Group]:
-    """`address` is where the URL was last alive, and `rows` are its list names and categories."""
+    """Returns a URL's groups. `address` is where it was last alive; `rows` are its lists and categories."""
     found = {EVERYTHING, Group("site", platform_of(host))}
     if not is_ip(host):
         found.add(Group("ending", host.rpartition(".")[2]))
@@ -39,7 +39,7 @@ def groups_of(host: str, address: str | None, rows: Iterable[tuple[str, str]]) -
 
 
 def page_marks(host: str, capture: Any) -> frozenset[str]:
-    """Marks that two captures share if they show one page, even one that repeats the address that was asked for."""
+    """Returns marks that two captures share if they show one page, even one that repeats the URL asked for."""
     if capture.failure or capture.http_status is None:
         return frozenset()
     final_site = site_of(host_of(capture.final_url or ""))

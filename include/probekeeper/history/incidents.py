@@ -52,7 +52,7 @@ class Cluster:
 
     @property
     def is_suspect(self) -> bool:
-        """Whether the rest of the group should be visited now. The schedule alone would take weeks to show it."""
+        """Whether to visit the rest of the group now. The schedule alone would take weeks to show an incident."""
         # Only a small part of ordinary decay ends on any one page.
         bar = self._ordinary_losses * (0.5 if self.is_one_page else 2)
         return self.group_size >= LEAST_FOR_AN_INCIDENT and len(self.losses) >= max(SEVERAL, bar)
@@ -114,12 +114,12 @@ def find_incidents(clusters: Sequence[Cluster]) -> list[tuple[Cluster, set[int]]
 
 
 def is_over(members: int, returned: int) -> bool:
-    """Whether so many are back that the few others must have died on their own."""
+    """Returns whether so many are back that the few others must have died on their own."""
     return members - returned < max(SEVERAL, members / 10)
 
 
 def _together(losses: Sequence[Loss]) -> Iterator[tuple[Loss, ...]]:
-    """For each cycle that found a loss: those found within days of it, or not seen alive since before it."""
+    """Yields, for each cycle that found a loss, those found within days of it or not seen alive since before."""
     start = None
     for index, first in enumerate(losses):
         if start is None or first.first_strike - start > _ONE_CYCLE:
@@ -134,5 +134,5 @@ def _together(losses: Sequence[Loss]) -> Iterator[tuple[Loss, ...]]:
 
 
 def _rank(group: Group) -> tuple[int, str]:
-    """Of groups that hold the same URLs, the narrowest kind says most."""
+    """Returns a sort key that puts the narrowest kind of group first."""
     return ("site", "list", "ending", "network", "category", "all").index(group.kind), group.name

@@ -35,7 +35,7 @@ class Shape(StrEnum):
 
 
 def spell_of(evidence: LifeSigns, listed_on: float | None, *, revival: bool) -> Spell | None:
-    """With revival only a death that lasts to the newest capture counts; without, the first dead verdict is final.
+    """Returns the URL's lifetime. With `revival`, only a death that lasts counts; without, the first is final.
 
     None if nothing was seen since the URL was listed.
     """
@@ -63,7 +63,7 @@ def spell_of(evidence: LifeSigns, listed_on: float | None, *, revival: bool) -> 
 
 
 def shape_of(evidence: LifeSigns, listed_on: float | None = None) -> Shape | None:
-    """The class of the timeline since listing. One capture makes no timeline."""
+    """Returns the class of the timeline since listing. One capture makes no timeline."""
     dead = evidence.dead[0 if listed_on is None else bisect_left(evidence.days, listed_on) :]
     if len(dead) < 2:
         return None

@@ -10,11 +10,11 @@ FORECASTS = StoredDocument("models/forecasts.json", version=1, made_by="stale")
 
 
 def load_forecasts(ws: Workspace) -> dict[str, Any] | None:
-    """Scores are keyed by URL id, as text."""
+    """Returns the stored forecasts, if any. Scores are keyed by URL id, as text."""
     return FORECASTS.load(ws.snapshots)
 
 
 def load_risks(ws: Workspace) -> Mapping[int, float]:
-    """Each URL's risk from 0 to 1, by id. Empty if the forecasts were never fitted."""
+    """Returns each URL's risk from 0 to 1, by id. Empty if the forecasts were never fitted."""
     stored = load_forecasts(ws)
     return {int(url_id): risk for url_id, risk in stored["risks"].items()} if stored else {}

@@ -12,14 +12,14 @@ from probekeeper.verdicts.records import ALIVE, DEAD
 
 
 def poisson_rate(comparisons: int, changes: int, days: float) -> float | None:
-    """Changes a day, by Cho and García-Molina's estimator, which allows for changes missed between visits."""
+    """Estimates changes a day by Cho and García-Molina's method, which allows for those missed between visits."""
     if not comparisons or days <= 0:
         return None
     return math.log((comparisons + 0.5) / (comparisons - changes + 0.5)) * comparisons / days
 
 
 def change_rate(observations: Sequence[Observation]) -> float | None:
-    """Changes a day while the site was alive; None if no two such captures were compared."""
+    """Estimates changes a day while the site was alive; None if no two such captures were compared."""
     comparisons, changes, days = 0, 0, 0.0
     for earlier, later in pairwise(observations):
         if later.changed is not None and earlier.verdict in ALIVE and later.verdict in ALIVE:
@@ -46,7 +46,7 @@ _RECENT_CAPTURES = 12
 def next_visit(
     observations: Sequence[Observation], status: Status, settings: Settings, risk: float | None = None
 ) -> datetime:
-    """`observations` are oldest first. `risk` runs from 0 to 1, as `history.risks` gives it."""
+    """Returns when to visit the URL next. `observations` are oldest first, and `risk` runs from 0 to 1."""
     if not observations:
         return AT_ONCE
     last = observations[-1]
@@ -60,13 +60,15 @@ def next_visit(
 
     # A failing URL gets here when the visit for its next strike gave no evidence.
     shortest = min(settings.min_visit_days, longest, 1 if status == Status.FAILING else math.inf)
-    ripe = (longest - shortest) / _GROWTH
-    steady = _steady_days(observations, ripe + longest)
+    days_to_longest = (longest - shortest) / _GROWTH
+    steady = _steady_days(observations, days_to_longest + longest)
     days = longest if status == Status.DEAD else min(shortest + _GROWTH * steady, longest)
     if status == Status.ALIVE:
-        days *= (1 - _RISK_CUT * min(max(risk or 0, 0), 1) ** 3) * (1 - _CHANGE_CUT * _liveliness(observations))
+        days *= (1 - _RISK_CUT * min(max(risk or 0, 0), 1) ** 3) * (1 - _CHANGE_CUT * _chance_of_change(observations))
     # URLs imported together would fall due together for ever: the first full wait is cut anywhere, others a little.
-    is_first_full_wait = len(observations) > 1 and 0 <= steady - ripe < (last.at - observations[-2].at) / _DAY
+    is_first_full_wait = (
+        len(observations) > 1 and 0 <= steady - days_to_longest < (last.at - observations[-2].at) / _DAY
+    )
     luck = int.from_bytes(blake2b(f"{last.capture_id} {last.at}".encode(), digest_size=4).digest()) / 2**32
     days *= 1 - luck * (1 if is_first_full_wait else _SPREAD)
     return _a_little_before(last.at + max(days, shortest) * _DAY, last.at)
@@ -77,7 +79,7 @@ def _a_little_before(due: datetime, last_visit: datetime) -> datetime:
 
 
 def _next_strike(observations: Sequence[Observation], settings: Settings) -> datetime:
-    """When a dead verdict would next bring the URL closer to `dead`."""
+    """Returns when a dead verdict would next bring the URL closer to `dead`."""
     dead_times = []
     for observation in reversed(observations):
         if observation.verdict in ALIVE:
@@ -98,7 +100,7 @@ def _next_strike(observations: Sequence[Observation], settings: Settings) -> dat
 
 
 def _steady_days(observations: Sequence[Observation], enough: float) -> float:
-    """How long the URL has been alive, dead or silent. One time-out on the way is too common to mean anything."""
+    """Returns for how many days the URL has been alive, dead or silent, ignoring a single time-out."""
     last = observations[-1]
     state = (last.verdict in ALIVE, last.verdict in DEAD)
     days, forgiven = 0.0, False
@@ -113,6 +115,6 @@ def _steady_days(observations: Sequence[Observation], enough: float) -> float:
     return days
 
 
-def _liveliness(observations: Sequence[Observation]) -> float:
-    """The chance that the page changes within a week."""
+def _chance_of_change(observations: Sequence[Observation]) -> float:
+    """Returns the chance that the page changes within a week."""
     return 1 - math.exp(-7 * (change_rate(observations[-_RECENT_CAPTURES:]) or 0))

@@ -46,7 +46,7 @@ class ClockReading(NamedTuple):
 
 
 def our_fault(sightings: Sequence[Sighting], were_alive: bool) -> str | None:
-    """What is wrong with our network, or None. `were_alive` says that all of these URLs were alive lately."""
+    """Returns what is wrong with our network, or None. `were_alive` says that all of these URLs were alive lately."""
     if len(sightings) < ENOUGH_TO_TELL or (were_alive and _is_one_groups_fault(sightings)):
         return None
     total = len(sightings)
@@ -59,7 +59,7 @@ def our_fault(sightings: Sequence[Sighting], were_alive: bool) -> str | None:
     address, count = _commonest(seen.new_address for seen in lost)
     # Many URLs of a list that was never seen alive may be parked at one host, but hardly all.
     if count >= (max(most, _ENOUGH_FOR_A_MAJORITY) if were_alive else max(total, _ENOUGH_WITHOUT_A_PAST)):
-        return f"{count} {of_all} resolved to {address}, so the resolver is not telling the truth"
+        return f"{count} {of_all} resolved to {address}, so the resolver gives false answers"
     portal_signs = (
         (seen.sent_to for seen in lost if seen.verdict != Verdict.PARKED),
         ("login" for seen in lost if seen.http_status == _NETWORK_LOGIN_REQUIRED),
@@ -104,7 +104,7 @@ def _ways(seen: Sighting, were_alive: bool) -> list[str]:
 
 
 def _is_one_groups_fault(sightings: Sequence[Sighting]) -> bool:
-    """Whether the URLs outside some one group are well. That is an incident, and the cycle can go on."""
+    """Returns whether the URLs outside one group are alive. That is an incident, and the cycle can go on."""
     alive = [seen for seen in sightings if seen.verdict in ALIVE]
     sizes = Counter(group for seen in sightings for group in seen.groups)
     alive_in = Counter(group for seen in alive for group in seen.groups)

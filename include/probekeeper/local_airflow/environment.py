@@ -37,7 +37,7 @@ _TUNING = {
 
 
 def hostname() -> str:
-    """Airflow's `hostname_callable`. Its own asks DNS, and sends the UI to that name for task logs."""
+    """Serves as Airflow's `hostname_callable`. The default asks DNS, and sends the UI there for task logs."""
     return HOST
 
 
@@ -49,12 +49,12 @@ def password(folder: Path) -> str:
     return _secrets(folder / "passwords.json", USER)[USER]
 
 
-def airflow_environment(folder: Path, port: int, slots: int, inherited: Mapping[str, str]) -> dict[str, str]:
-    """`slots` is how many tasks may run at once."""
+def airflow_environment(folder: Path, port: int, slots: int, variables: Mapping[str, str]) -> dict[str, str]:
+    """Returns the variables for Airflow's processes. `slots` is how many tasks may run at once."""
     keys = _secrets(folder / "keys.json", "fernet", "jwt", "api")
     # SQLite gives up on a locked database after 5 seconds, too soon for a machine that the shards keep busy.
     database = f"{folder / 'airflow.db'}?timeout=120"
-    # Never inherited: they could point at another Airflow's database, or open this one to the network.
+    # Never taken from the environment: they could point at another Airflow's database, or open this one to the network.
     fixed = {
         "API__BASE_URL": address(port),
         "API__HOST": HOST,
@@ -77,11 +77,11 @@ def airflow_environment(folder: Path, port: int, slots: int, inherited: Mapping[
     }
     tuning = {**_TUNING, "CORE__PARALLELISM": str(slots), "CORE__MAX_ACTIVE_TASKS_PER_DAG": str(slots)}
     # Tasks report to the API server over HTTP, which must not go by way of the operator's proxy.
-    no_proxy = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), HOST]))
+    no_proxy = ",".join(filter(None, [variables.get("no_proxy") or variables.get("NO_PROXY"), HOST]))
     no_proxy = "*" if no_proxy.startswith("*,") else no_proxy
     return {
         **{f"AIRFLOW__{name}": value for name, value in tuning.items()},
-        **inherited,
+        **variables,
         **{f"AIRFLOW__{name}": value for name, value in fixed.items()},
         "AIRFLOW_HOME": str(folder),
         "AIRFLOW_CONFIG": str(folder / "airflow.cfg"),
@@ -91,7 +91,7 @@ def airflow_environment(folder: Path, port: int, slots: int, inherited: Mapping[
 
 
 def _secrets(path: Path, *names: str) -> dict[str, str]:
-    """Generated once, and kept in a file that only its owner reads."""
+    """Returns the named secrets. They are made once, and kept in a file that only its owner reads."""
     if not path.exists():
         fresh = {name: _new_secret(name) for name in names}
         draft = path.with_suffix(".new")
@@ -102,7 +102,7 @@ def _secrets(path: Path, *names: str) -> dict[str, str]:
         kept = json.loads(path.read_text(encoding="utf-8-sig"))
         return {name: str(kept[name]) for name in names}
     except (ValueError, KeyError, TypeError):
-        raise SettingsError(f"{path} is damaged. Mend it, or delete it to have a new one generated.") from None
+        raise SettingsError(f"{path} is damaged. Fix it, or delete it to get a new one.") from None
 
 
 def _new_secret(name: str) -> str:

@@ -46,18 +46,18 @@ class Login:
 
 
 def run_airflow(settings: Settings, lists: Sequence[str], port: int, on_ready: Callable[[Login], None]) -> None:
-    """Returns after SIGINT, SIGTERM or SIGHUP, with every process ended."""
+    """Runs Airflow until SIGINT, SIGTERM or SIGHUP, and then ends all its processes."""
     _require_airflow()
     folder = settings.home / "airflow"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _only_launcher(folder):
         _require_free(port)
         login = Login(address(port), USER, password(folder))
-        inherited = {**os.environ, "PROBEKEEPER_HOME": str(settings.home)}
+        variables = {**os.environ, "PROBEKEEPER_HOME": str(settings.home)}
         if lists:
-            inherited["PROBEKEEPER_LIST_SOURCES"] = json.dumps(list(lists))
+            variables["PROBEKEEPER_LIST_SOURCES"] = json.dumps(list(lists))
         slots = (settings.workers or os.cpu_count() or 1) + _SPARE_SLOTS
-        _supervise(folder, airflow_environment(folder, port, slots, inherited), port, lambda: on_ready(login))
+        _supervise(folder, airflow_environment(folder, port, slots, variables), port, lambda: on_ready(login))
 
 
 def _supervise(folder: Path, environment: Mapping[str, str], port: int, on_ready: Callable[[], None]) -> None:

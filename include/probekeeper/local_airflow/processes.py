@@ -36,7 +36,7 @@ class Component:
         self._family = {psutil.Process(self.process.pid)}
 
     def family(self) -> set[psutil.Process]:
-        """The living process and descendants. Ask often: only those seen before are found once their parent dies."""
+        """Returns the live process and descendants. Call it often: an orphan is found only if it was seen before."""
         if self.process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 self._family.update(psutil.Process(self.process.pid).children(recursive=True))
@@ -68,6 +68,6 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def _end_with_parent() -> None:
-    """Covers SIGKILL, which gives the launcher no chance to stop anything."""
+    """Has Linux end this process when the launcher dies, even by SIGKILL."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -15,11 +15,11 @@ FORMAT = 1
 
 
 class UnreadableModelError(StoreError):
-    """A new fit mends it."""
+    """The stored model is damaged or from another version. A new fit replaces it."""
 
 
 def pack_arrays(facts: Mapping[str, Any], **arrays: np.ndarray) -> bytes:
-    """An .npz file whose `facts` member is JSON."""
+    """Packs the arrays as an .npz file whose `facts` member is JSON."""
     buffer = io.BytesIO()
     header = np.frombuffer(orjson.dumps({**facts, "format": FORMAT}), np.uint8)
     np.savez_compressed(buffer, allow_pickle=False, facts=header, **arrays)

@@ -15,7 +15,7 @@ _WEB_WORDS = frozenset({"http", "https", "www", "com", "html", "cookie", "cookie
 
 
 def bare_word(word: str) -> str:
-    """The word without an elided article or a possessive: l'hôpital gives hôpital."""
+    """Returns the word without an elided article or a possessive: l'hôpital gives hôpital."""
     return _ELISION.sub("", word) if "'" in word else word
 
 
@@ -29,7 +29,7 @@ def is_content_word(word: str, language: str) -> bool:
 
 
 def english_words(count: int) -> list[str]:
-    """The commonest English words, stop words included."""
+    """Returns the commonest English words, stop words included."""
     from wordfreq import top_n_list
 
     return [word for word in top_n_list("en", count, wordlist="small") if word.isascii() and word.isalpha()]

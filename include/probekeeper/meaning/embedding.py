@@ -26,12 +26,12 @@ class Embedder(Protocol):
     name: str
 
     def embed_pages(self, pages: Sequence[Extract]) -> np.ndarray:
-        """A row of unit length for each page, or of zeros if it has no text."""
+        """Returns a row of unit length for each page, or of zeros if it has no text."""
         ...
 
 
 def find_model(name: str, home: Path, *, whole: bool = False) -> Path:
-    """The folder that holds the model, downloading it only if it is not on this machine."""
+    """Returns the folder that holds the model, downloading it only if it is not on this machine."""
     needed = _ENCODER_FILES if whole else _TOKEN_FILES
     folder = home / Path(name).expanduser()
     if folder.is_dir() or name.startswith(("/", ".", "~")):
@@ -80,7 +80,7 @@ class TokenVectors:
         return self._embed(words, self._word_weights)
 
     def embed_pages(self, pages: Sequence[Extract]) -> np.ndarray:
-        """The title and the opening as they are written, together with the words of the whole page."""
+        """Returns the title and the opening as they are written, together with the words of the whole page."""
         titles = self._embed([page.title for page in pages], self._text_weights)
         openings = self._embed([page.lead for page in pages], self._text_weights)
         bags = [
@@ -117,7 +117,7 @@ class WholeEncoder:
 
 
 def _token_weights(vocabulary: list | dict, size: int) -> np.ndarray:
-    """A unigram tokenizer lists each token's log probability; any other kind gets equal weights."""
+    """Weighs tokens by their rarity. Only a unigram tokenizer lists that; other kinds get equal weights."""
     weights = np.ones(size, np.float32)
     if isinstance(vocabulary, list):
         scores = np.array([score for _token, score in vocabulary])

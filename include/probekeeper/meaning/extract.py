@@ -63,7 +63,7 @@ def extract_page(reading: Reading) -> Extract:
 
 
 def extract_text(text: str, language: str) -> Extract:
-    """The extract of a page that holds only this text."""
+    """Returns the extract of a page that holds only this text."""
     return Extract("", language, _content_words(text[:MAX_CHARACTERS], language), text[:_LEAD_CHARACTERS])
 
 

@@ -26,13 +26,13 @@ class Allowance:
         self._month = f"{now:%Y-%m}"
 
     def left(self) -> int:
-        """In characters."""
+        """Returns how many characters may still be sent this month."""
         with self._db.read() as connection:
             spent = connection.scalar(select(spending.c.characters).where(spending.c.month == self._month))
         return max(self._cap - (spent or 0), 0)
 
     def reserve(self, characters: int) -> bool:
-        """Counts them before they are sent, so that a crash can waste allowance but never overspend."""
+        """Books characters before they are sent, so that a crash can waste allowance but never overspend."""
         with self._db.write() as connection:
             first = upsert(connection, spending).values(month=self._month, characters=0)
             connection.execute(first.on_conflict_do_nothing())

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class Tools:
-    """Lives for one run, so that a missing model is looked for, and spoken of, once."""
+    """Holds one run's model and translator, so that a missing model is looked for and reported once."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
@@ -65,13 +65,13 @@ class Tools:
 
 
 def translator_name(settings: Settings) -> str:
-    """The part of the dictionary that is in use, without loading the translator."""
+    """Returns the part of the dictionary that is in use, without loading the translator."""
     return f"nearest:{settings.embedding_model}" if settings.translator == "embedding" else settings.translator
 
 
 def _say_missing(error: Exception) -> None:
     log.warning(
-        "%s Going on without it, untranslated: each language gets topics of its own. "
+        "%s Continuing without it. Words are not translated, so each language gets topics of its own. "
         "Set embedding_model to a folder that holds the model, or to off.",
         error,
     )

@@ -20,7 +20,7 @@ class Translator(Protocol):
     name: str
 
     def translate(self, words: Sequence[str], language: str) -> Iterator[dict[str, str]]:
-        """Batches of {word: English}, in order; a word with no translation maps to itself. Raises ServiceError."""
+        """Yields batches of {word: English}, in order. An untranslated word maps to itself. Raises ServiceError."""
         ...
 
 

@@ -32,7 +32,7 @@ _POINTER = "latest.json"
 
 
 def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> str:
-    """Returns the backup's address. It holds snapshots, the signing key and curators' names: keep it private."""
+    """Writes a backup and returns its address. It holds the signing key, snapshots and names: keep it private."""
     target = _open(ws, destination)
     ws.db.require_intact()
     if not database_only:
@@ -70,7 +70,7 @@ def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> 
 
 
 def restore(ws: Workspace, source: str) -> None:
-    """Needs an empty database. Objects that the stores have already are left as they are."""
+    """Loads a backup into an empty database. Objects that the stores already have are left as they are."""
     backup = _open(ws, source)
     index = _read_index(backup)
     files: Mapping[str, str] = index["files"]

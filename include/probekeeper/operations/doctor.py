@@ -1,4 +1,4 @@
-"""Tests each thing that a cycle depends on, and says how to mend it."""
+"""Tests each thing that a cycle depends on, and says how to fix it."""
 
 import asyncio
 import secrets
@@ -106,7 +106,7 @@ def _store(store: ObjectStore) -> Result:
         except ConflictError:
             store.put(key, b"third", if_tag=store.get_tagged(key)[1])
             return "ok", f"{store.address()} can be written and read."
-        return "failed", f"{store.address()} ignores conditional writes. Use a server that honours If-None-Match."
+        return "failed", f"{store.address()} ignores conditional writes. Use a server that supports If-None-Match."
     finally:
         store.delete(key)
 
@@ -143,7 +143,7 @@ def _resolver(ws: Workspace) -> Result:
     if Proxies().choose(parse_target(f"http://{made_up}/")):
         return (
             "warning",
-            "Names are looked up by HTTP_PROXY, through which a vanished domain stays unknown.",
+            "HTTP_PROXY looks up the names, so a domain that no longer exists stays unknown.",
         )
 
     async def ask() -> LookUp:
@@ -157,9 +157,12 @@ def _resolver(ws: Workspace) -> Result:
     if found.cause is Cause.NO_SUCH_NAME:
         return "ok", "Both resolvers answer, and neither makes up addresses."
     if found.answer.addresses:
-        return "failed", f"A made-up name resolves to {found.answer.addresses[0]}. Name truthful DNS servers instead."
+        return "failed", f"A made-up name resolves to {found.answer.addresses[0]}. Use DNS servers that do not do this."
     setting = "second_resolvers" if found.cause is Cause.NAME_UNCONFIRMED else "resolvers"
-    return "failed", f"No clear answer ({found.detail or found.cause}). Set {setting} to DNS servers within reach."
+    return (
+        "failed",
+        f"No clear answer ({found.detail or found.cause}). Set {setting} to DNS servers that you can reach.",
+    )
 
 
 def _vantage(ws: Workspace) -> Result:
@@ -195,7 +198,7 @@ def _second_vantage(ws: Workspace) -> Result:
 
 
 def _sample(ws: Workspace) -> list[str]:
-    """URLs last seen alive, as far as there are any."""
+    """Picks a few listed URLs, preferring those last seen alive."""
     last_alive = func.coalesce(urls.c.verdict, "").in_(sorted(ALIVE))
     with ws.db.read() as connection:
         query = select(urls.c.url).where(is_visited).order_by(last_alive.desc(), func.random())

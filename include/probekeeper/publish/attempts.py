@@ -22,7 +22,7 @@ class Attempts:
         self.private.put(NOTES + version, b"")
 
     def abandon(self, version: str) -> None:
-        """For an attempt of our own that never tried to move the pointer. The store may be why it failed."""
+        """Erases our own attempt, which never moved the pointer. Ignores store errors, the likely cause."""
         with suppress(StoreError):
             self._erase(version)
             self.private.delete(NOTES + version)

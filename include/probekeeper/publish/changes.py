@@ -101,5 +101,5 @@ def _edits(was: PublishedRow, item: PublishedRow) -> str:
 
 
 def _line(change: Change) -> str:
-    subject = f"{as_code(change.url)} ({as_text(change.detail)})" if change.url else change.detail.capitalize()
-    return f"- {subject}: {as_text(change.reason)}" if change.reason else f"- {subject}"
+    what = f"{as_code(change.url)} ({as_text(change.detail)})" if change.url else change.detail.capitalize()
+    return f"- {what}: {as_text(change.reason)}" if change.reason else f"- {what}"

@@ -35,7 +35,7 @@ class GlobalRows:
 def list_files(
     state: ListState, global_rows: GlobalRows | None, earlier_descriptor: bytes | None = None
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's path inside the release, and its bytes."""
+    """Yields each file's path inside the release, and its bytes."""
     name, rows = state.name, [item.row for item in state.listed]
     own_csv, own_text = list_csv(rows), as_lines(row.url for row in rows)
     results = [_result(row, name) for row in rows]
@@ -61,7 +61,7 @@ def list_files(
 
 
 def read_listed(rows_csv: bytes, status_csv: bytes) -> list[PublishedRow]:
-    """A published list, from its CSV and its status file."""
+    """Returns a published list, from its CSV and its status file."""
     return [
         PublishedRow(Row(*cells), status=from_text_cell(known[1]), verdict=from_text_cell(known[2]))
         for cells, known in zip(_body(rows_csv), _body(status_csv), strict=True)
@@ -102,7 +102,7 @@ def _status_csv(listed: Sequence[PublishedRow]) -> bytes:
 
 
 def _descriptor(name: str, rows: Sequence[Row], earlier: bytes | None) -> bytes:
-    """Any change stops a probe until its owner agrees. So it names no version, and a new category waits for a URL."""
+    """Builds the OONI Run descriptor. A probe stops at any change, so it changes only when the URLs do."""
     inputs = [row.url for row in rows]
     codes = _earlier_codes(earlier, inputs) or {row.url: row.category_code for row in rows}
     nettest = {
@@ -121,7 +121,7 @@ def _descriptor(name: str, rows: Sequence[Row], earlier: bytes | None) -> bytes:
 
 
 def _earlier_codes(descriptor: bytes | None, inputs: list[str]) -> dict[str, str] | None:
-    """The earlier descriptor's order and categories, if its URLs are these. Nothing else of it is signed again."""
+    """Returns the earlier descriptor's order and categories, if it has these URLs. Nothing else is reused."""
     try:
         nettest = orjson.loads(descriptor or b"")["nettests"][0]
         codes = {

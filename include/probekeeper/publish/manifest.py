@@ -69,7 +69,7 @@ def release_key(version: str, path: str = "") -> str:
 
 
 def new_version(as_of: datetime, sequence: int) -> str:
-    """Sorts by age. The random end gives each attempt a folder of its own, so attempts never mix or block."""
+    """Makes a version name that sorts by age. Its random end gives each attempt a folder of its own."""
     return f"{as_of:%Y%m%d}-{sequence:06d}-{secrets.token_hex(4)}"
 
 

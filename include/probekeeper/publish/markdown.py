@@ -25,14 +25,14 @@ _LINKABLE = re.compile(r"((?:https?://|www\.|@)[^\s]*[^\s.,;:)])")
 
 
 def as_code(text: str) -> str:
-    """Shown exactly, and never as a link: a listed URL may be unsafe to open."""
+    """Formats text as Markdown code, never as a link: a listed URL may be unsafe to open."""
     text = " ".join(printable(text).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
 
 
 def as_text(text: str) -> str:
-    """One line, to stand after other text."""
+    """Escapes text as one line of Markdown, to follow other text."""
     parts = _LINKABLE.split(" ".join(printable(text).split()))
     return "".join(as_code(part) if index % 2 else _escaped(part) for index, part in enumerate(parts))
 

@@ -50,7 +50,7 @@ class ReleaseContents:
 
 
 class Publisher:
-    """Good for one release: it reads the pointer first, so whatever is read after is at least as new."""
+    """Makes one release. It reads the pointer first, so whatever is read later is at least as new."""
 
     def __init__(self, store: ObjectStore, private: ObjectStore, key: SigningKey, now: datetime) -> None:
         self.store = store
@@ -66,7 +66,7 @@ class Publisher:
 
     def require_not_held(self) -> None:
         if self.parent and is_held(self.store, self.parent):
-            self._settle()
+            self._tidy_store()
             raise HeldError(
                 f"Nothing was published: publishing is held after a rollback, and {self.parent.version} stays current. "
                 "Undo what was wrong, then run `probekeeper resume`."
@@ -132,9 +132,9 @@ class Publisher:
         except ConflictError:
             self.attempts.tidy()
             raise ConflictError(
-                f"Another publisher released to {self.store.address()} first, and its release stands. Publish again."
+                f"Another publisher released to {self.store.address()} first, so ours was not published. Publish again."
             ) from None
-        self._settle()
+        self._tidy_store()
         address = self.store.address(release_key(writer.version))
         return Publication(writer.version, True, address, f"Published a release ({summary}): {address}")
 
@@ -193,11 +193,11 @@ class Publisher:
         return None
 
     def _unchanged(self, manifest: Manifest, why: str) -> Publication:
-        self._settle()
+        self._tidy_store()
         address = self.store.address(release_key(manifest.version))
         return Publication(manifest.version, False, address, f"{why}. The current release is still {address}")
 
-    def _settle(self) -> None:
+    def _tidy_store(self) -> None:
         refresh_copies(self.store)
         self.attempts.tidy()
 
@@ -212,7 +212,7 @@ def is_held(store: ObjectStore, current: Manifest) -> bool:
 
 
 def lift_hold(store: ObjectStore) -> bool:
-    """False if there was none."""
+    """Ends the hold after a rollback. Returns False if there was none."""
     current = current_release(store)
     if current is None or not is_held(store, current.manifest):
         return False

@@ -44,7 +44,7 @@ class ListState:
     reasons: dict[str, str] = field(default_factory=dict)
 
     def digest(self) -> str:
-        """Covers all that makes a new version: the rows, their order and their statuses."""
+        """Hashes all that makes a new version: the rows, their order and their statuses."""
         return sha256(orjson.dumps([(*item.row.cells(), item.status) for item in self.listed]))
 
 

@@ -44,7 +44,7 @@ def load_manifest(store: ObjectStore, version: str) -> Manifest:
 
 
 def list_releases(store: ObjectStore) -> Iterator[Manifest]:
-    """Newest first, each read only when it is reached. Ends where the operator has deleted older ones."""
+    """Yields the releases, newest first, until it reaches one that the operator has deleted."""
     current = current_release(store)
     manifest = current.manifest if current else None
     while manifest:
@@ -57,7 +57,7 @@ def list_releases(store: ObjectStore) -> Iterator[Manifest]:
 
 
 def find_release(store: ObjectStore, name: str) -> Manifest:
-    """By version, by sequence number, or as `latest` or `previous`."""
+    """Finds a release by version, by sequence number, or as `latest` or `previous`."""
     for age, manifest in enumerate(list_releases(store)):
         if name in (manifest.version, str(manifest.sequence), {0: "latest", 1: "previous"}.get(age)):
             return manifest
@@ -85,7 +85,7 @@ def read_file(store: ObjectStore, manifest: Manifest, path: str) -> bytes:
 
 
 def load_list(store: ObjectStore, manifest: Manifest | None, name: str) -> list[PublishedRow]:
-    """Empty where the release has no such list."""
+    """Returns a list's rows in a release, or none if the release lacks that list."""
     if manifest is None or name not in manifest.lists:
         return []
     return read_listed(*(read_file(store, manifest, f"lists/{name}.{ending}") for ending in ("csv", "status.csv")))
@@ -94,7 +94,7 @@ def load_list(store: ObjectStore, manifest: Manifest | None, name: str) -> list[
 def diff_releases(
     store: ObjectStore, old: Manifest | None, new: Manifest, names: Collection[str] = ()
 ) -> Iterator[Change]:
-    """What turns `old` into `new`, list by list; only for `names`, if given. Reasons are in each changes.md."""
+    """Yields the changes from `old` to `new`, without reasons; only for the lists in `names`, if given."""
     before = old.lists if old else {}
     for name in sorted(before.keys() | new.lists.keys()):
         is_same = name in before and name in new.lists and before[name].digest == new.lists[name].digest

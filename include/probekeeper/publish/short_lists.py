@@ -10,14 +10,14 @@ from probekeeper.urls import host_of
 
 SIZES = (100, 20)
 
-_AILING = ("failing", "dead")
+_FAILING_OR_DEAD = ("failing", "dead")
 _PREFERENCE = {"alive": 0, "unchecked": 1, "unreachable": 2, "failing": 3, "dead": 4}
 
 
 def most_varied(listed: Sequence[PublishedRow], count: int) -> list[int]:
-    """Indexes of up to `count` rows, best first. Failing and dead URLs are taken only if there are no others."""
-    sound = [index for index, item in enumerate(listed) if item.status not in _AILING]
-    chosen = _greedy(listed, sound, count)
+    """Returns the indexes of up to `count` rows, best first. Failing and dead URLs only if there are no others."""
+    working = [index for index, item in enumerate(listed) if item.status not in _FAILING_OR_DEAD]
+    chosen = _greedy(listed, working, count)
     if not chosen:
         chosen = _greedy(listed, range(len(listed)), count)
     return chosen
@@ -57,7 +57,7 @@ def _greedy(listed: Sequence[PublishedRow], candidates: Sequence[int], count: in
 
 
 def _worth(times_covered: int) -> float:
-    """Two second sightings are worth less than one first."""
+    """Returns what one more row adds. Two repeats are worth less than one new category or topic."""
     return 1 / (1 + 2 * times_covered)
 
 

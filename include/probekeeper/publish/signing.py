@@ -25,7 +25,7 @@ class PublicKey:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a minisign public key file, or its second line alone. Raises ValueError."""
+        """Parses a minisign public key file, or its second line alone. Raises ValueError."""
         raw = _payload(text)
         if len(raw) != 42 or not raw.startswith(_KEY_TAG):
             raise ValueError("not a minisign public key")
@@ -62,7 +62,7 @@ class SigningKey:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From 32 bytes in base64, or from what `minisign -G -W` writes. Raises ValueError."""
+        """Parses 32 bytes in base64, or what `minisign -G -W` writes. Raises ValueError."""
         raw = _payload(text)
         if len(raw) == _MINISIGN_SECRET_BYTES and raw.startswith(_KEY_TAG + b"\0\0"):
             key_id, seed = raw[54:62], raw[62:94]

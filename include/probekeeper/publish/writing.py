@@ -29,7 +29,7 @@ _CONTENT_TYPES = {
 
 
 def object_headers(key: str) -> dict[str, Any]:
-    """The content type and cache header of any key in the published store, as `put` takes them."""
+    """Returns the content type and cache header of any key in the published store, as `put` takes them."""
     return {
         "content_type": _CONTENT_TYPES.get(key.rpartition(".")[2], "text/plain; charset=utf-8"),
         "cache_control": _CACHING.get(key.partition("/")[0], "no-cache"),
@@ -60,7 +60,7 @@ class ReleaseWriter:
             yield add
 
     def finish(self, manifest: Manifest, key: SigningKey, replacing: Current | None) -> None:
-        """Raises ConflictError if another publisher has moved the pointer since `replacing` was read."""
+        """Signs the release and points to it. Raises ConflictError if the pointer has moved since `replacing`."""
         data = manifest.to_bytes()
         self._put(SIGNATURE, key.sign(data, f"release:{self.version}\tsequence:{manifest.sequence}"))
         self._put(MANIFEST, data)
@@ -117,7 +117,7 @@ def _copy_of(store: ObjectStore, path: str) -> bytes | None:
 
 @contextmanager
 def _in_parallel() -> Iterator[Callable[[Callable[[], None]], None]]:
-    """Few jobs wait at a time, which bounds memory, and the first failure stops the rest."""
+    """Yields a function that runs jobs in threads. Few wait at a time, and the first failure stops the rest."""
     pool = ThreadPoolExecutor(_THREADS)
     waiting: deque[Future[None]] = deque()
 

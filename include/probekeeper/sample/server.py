@@ -55,11 +55,11 @@ class _SampleHandler(BaseHTTPRequestHandler):
         return super().date_time_string(time.time() + self.server.clock_offset.total_seconds())
 
     def log_message(self, *_arguments: Any) -> None:
-        """The sample tells its own story."""
+        """Logs nothing, to keep the sample's output clean."""
 
 
 def _search(parameters: dict[str, list[str]], week: int) -> dict[str, Any]:
-    """Any site that has any of the words, so that vetting has something to turn down."""
+    """Finds every site that has any of the words, so that the harvest has something to reject."""
     query = parameters.get("q", [""])[0]
     wanted = set(re.findall(r"\w+", query.lower()))
     results = []

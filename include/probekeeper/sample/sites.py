@@ -35,7 +35,7 @@ class Site:
         return _themes()[self.theme]["category"]
 
     def sentences(self, week: int) -> list[str]:
-        """Most stay; two change each week, like headlines."""
+        """Returns the page's sentences. Two change each week, like headlines."""
         pool = _themes()[self.theme]["sentences"]
         own = random.Random(self.name).sample(pool, _SENTENCES_A_PAGE - 2)
         return random.Random(f"{self.name} {week}").sample([line for line in pool if line not in own], 2) + own

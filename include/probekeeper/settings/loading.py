@@ -25,7 +25,7 @@ _DENY_SETTING = re.compile(r"""\bdeny["']?\s*=\s*(?:\[[^\]]*|.*)""")
 
 
 def load_settings(home: Path | str | None = None, **overrides: Any) -> Settings:
-    """Overrides win over variables, and variables over the file."""
+    """Loads the settings. Overrides win over variables, and variables over the file."""
     folder = _home_folder(home)
     values = _from_file(folder / FILE_NAME)
     variables = _from_environment()
@@ -39,7 +39,7 @@ def load_settings(home: Path | str | None = None, **overrides: Any) -> Settings:
 
 
 def salvage_setting(name: str, home: Path | str | None = None) -> str | None:
-    """One setting's text, whatever is wrong with the others or with the rest of the file."""
+    """Returns one setting's text, whatever is wrong with the others or with the rest of the file."""
     if text := os.environ.get(PREFIX + name.upper()):
         return text
     with suppress(InputError, OSError):
@@ -71,7 +71,7 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def _from_environment() -> dict[str, Any]:
-    """PROBEKEEPER_LISTS__IR__DENY stands for `deny` in `[lists.ir]`."""
+    """Reads settings from variables. PROBEKEEPER_LISTS__IR__DENY is `deny` in `[lists.ir]`."""
     values: dict[str, Any] = {}
     for name, text in os.environ.items():
         keys = name.removeprefix(PREFIX).lower().split("__")
@@ -84,7 +84,7 @@ def _from_environment() -> dict[str, Any]:
 
 
 def _is_meant_as_setting(name: str) -> bool:
-    """True for a setting, and for a near miss, which is then refused. Other variables are somebody else's."""
+    """Returns True for a setting, and for a near miss, which is then refused."""
     if name in Settings.model_fields:
         return True
     if _SERVICE_LINK.fullmatch(name):

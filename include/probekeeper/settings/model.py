@@ -49,7 +49,7 @@ class Settings(
         )
 
     def path(self, value: str) -> Path:
-        """A path from a setting. A relative one starts at the home."""
+        """Resolves a path from a setting. A relative one starts at the home."""
         return self.home / Path(value).expanduser()
 
     @property
@@ -59,12 +59,12 @@ class Settings(
         return "ooni" if word == "ooni" else "off" if word == "off" else self.path(self.blocking_evidence)
 
     def s3_login(self) -> dict[str, str]:
-        """Arguments of boto3.Session that win over the AWS_* variables. Only an Airflow connection gives any."""
+        """Returns boto3.Session arguments that win over the AWS_* variables. Only an Airflow connection gives any."""
         return {}
 
 
 def files_in_settings(settings: Settings) -> dict[Path, str]:
-    """Each file that a setting names, with that setting's name."""
+    """Returns each file that a setting names, with that setting's name."""
     evidence = str(source) if isinstance(source := settings.blocking_source, Path) else None
     named = [("deny_file", policy.deny_file) for policy in (settings, *settings.lists.values())]
     named += [("suggestions_file", settings.suggestions_file), ("blocking_evidence", evidence)]

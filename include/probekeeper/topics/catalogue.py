@@ -36,7 +36,7 @@ def load_merges(connection: Connection) -> dict[int, int]:
 
 
 def load_topics(connection: Connection) -> dict[int, Topic]:
-    """The newest model's topics, with those that were merged folded into one."""
+    """Returns the newest model's topics, with those that were merged folded into one."""
     rows = connection.execute(select(topics).order_by(topics.c.id)).all()
     counted = select(page_topics.c.topic_id, func.count().label("pages")).group_by(page_topics.c.topic_id)
     pages = {row.topic_id: row.pages for row in connection.execute(counted)}
@@ -70,7 +70,7 @@ def set_name(connection: Connection, topic_id: int, name: str) -> None:
 
 
 def merge(connection: Connection, topic_id: int, into: int) -> None:
-    """From now on the two count as one, with their probabilities summed."""
+    """Merges two topics, so that they count as one with their probabilities summed."""
     hold_until_commit(connection, "topic merges")
     source, target = _group_of(connection, topic_id), _group_of(connection, into)
     if source == target:

@@ -12,7 +12,7 @@ from scipy.special import log_softmax, softmax
 from probekeeper.categories import UNCATEGORISED
 from probekeeper.meaning.arrays import pack_arrays, unit_rows, unpack_arrays
 
-# Neither names a subject.
+# None of these says what a page is about.
 NEVER_SUGGESTED = frozenset({UNCATEGORISED, "CTRL", ""})
 LEAST_EXAMPLES = 3
 # Memory grows with the square of this.
@@ -63,7 +63,7 @@ class Features:
 @dataclass(frozen=True, slots=True)
 class CategoryModel:
     codes: tuple[str, ...]
-    # Their accents are taken out already.
+    # Their language offsets are subtracted already.
     examples: Features
     # What likeness to each example says for each code.
     coefficients: np.ndarray
@@ -102,7 +102,7 @@ class CategoryModel:
 def learn_categories(
     features: Features, labels: Sequence[str], seed: int
 ) -> tuple[CategoryModel | None, list[CategoryGuess | None]]:
-    """The model, and a suggestion for each page from a model that did not see that page's label."""
+    """Returns the model, and for each page a suggestion made without seeing that page's label."""
     from scipy.linalg import inv
 
     sizes = Counter(labels)
@@ -127,7 +127,7 @@ def learn_categories(
 
 
 def _draw_examples(labels: np.ndarray, codes: Sequence[str], seed: int) -> np.ndarray:
-    """Categories take turns, or the quarter of all rows that are NEWS would swallow the small ones."""
+    """Draws examples from each category in turn. Otherwise NEWS, a quarter of all rows, would swamp the rest."""
     random = np.random.RandomState(seed)
     groups = [random.permutation(np.flatnonzero(labels == code)) for code in codes]
     turns = np.concatenate([np.arange(len(group)) for group in groups])
@@ -151,7 +151,7 @@ def _find_language_offsets(features: Features, labels: np.ndarray, codes: Sequen
 
 
 def _calibrate(scores: np.ndarray, targets: np.ndarray) -> float:
-    """The factor that makes held-out scores into honest probabilities (temperature scaling)."""
+    """Returns the factor that makes held-out scores into honest probabilities (temperature scaling)."""
     from scipy.optimize import minimize_scalar
 
     # As in Platt scaling, a few examples that are all right must not give certainty.

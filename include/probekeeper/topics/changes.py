@@ -7,7 +7,7 @@ from probekeeper.workspace import Workspace
 
 
 def name_topic(ws: Workspace, actor: str, topic_id: int, name: str, was: str | None = None) -> None:
-    """`was` is the name that the curator saw, if it matters that nobody has changed it since."""
+    """Names a topic. Refuses if its name is no longer `was`, the one that the curator saw."""
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
         topic = catalogue.load_topics(connection).get(topic_id)

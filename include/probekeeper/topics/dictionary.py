@@ -20,7 +20,7 @@ MAX_WORDS = 200_000
 
 
 def words_worth_translating(bags: Bags) -> list[Word]:
-    """The words of other languages, those on the most pages first, so that a spending cap cuts the least useful."""
+    """Returns the non-English words, commonest first, so that a spending cap cuts the least useful."""
     order = np.argsort(-bags.page_counts(), kind="stable")
     return [bags.words[column] for column in order if bags.words[column][0] not in ("en", "und")][:MAX_WORDS]
 
@@ -38,7 +38,7 @@ def look_up(connection: Connection, translator: str, words: Collection[Word]) ->
 
 
 def translate(db: Database, translator: Translator, words: list[Word]) -> dict[Word, str]:
-    """What the dictionary holds for the words, after adding to it as far as the translator will go."""
+    """Returns the words' translations, after adding as many missing ones as the translator gives."""
     with db.read() as connection:
         known = look_up(connection, translator.name, words)
     missing = [word for word in words if word not in known]
@@ -48,7 +48,7 @@ def translate(db: Database, translator: Translator, words: list[Word]) -> dict[W
             for round_ in batches(missing, 10_000):
                 for language, spellings in _by_language(round_).items():
                     for answers in translator.translate(spellings, language):
-                        _remember(db, translator.name, language, answers)
+                        _save(db, translator.name, language, answers)
                         known.update({(language, word): english for word, english in answers.items()})
                         advance(len(answers))
     except ServiceError as error:
@@ -56,7 +56,7 @@ def translate(db: Database, translator: Translator, words: list[Word]) -> dict[W
     return known
 
 
-def _remember(db: Database, translator: str, language: str, answers: Mapping[str, str]) -> None:
+def _save(db: Database, translator: str, language: str, answers: Mapping[str, str]) -> None:
     rows = [
         {"translator": translator, "language": language, "word": word, "english": english}
         for word, english in answers.items()

@@ -1,4 +1,4 @@
-"""From pages to a topic model with keywords, and a category model. No I/O."""
+"""Fits a topic model and its keywords from pages. No I/O."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class TooFewPagesError(InputError):
 
 
 class Choice(NamedTuple):
-    """None leaves a value to model selection."""
+    """The number of topics and alpha. None leaves a value to model selection."""
 
     topic_count: int | None
     alpha: float | None
@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
-    """Every sequence has an item for each row of the bags."""
+    """The pages to fit on. Every sequence has an item for each row of the bags."""
 
     bags: Bags
     languages: Sequence[str]
@@ -42,7 +42,7 @@ class Corpus:
 def fit_topic_model(
     counts: sparse.csr_array, vocabulary: Vocabulary, choice: Choice, seed: int, last: TopicModel | None = None
 ) -> tuple[TopicModel, list[Trial]]:
-    """The model, and what selection tried."""
+    """Returns the model, and what selection tried."""
     usable = np.flatnonzero(np.diff(counts.indptr) >= LEAST_TERMS)
     if len(usable) < LEAST_PAGES:
         raise TooFewPagesError(
@@ -59,7 +59,7 @@ def fit_topic_model(
 def topic_keywords(
     model: TopicModel, corpus: Corpus, to_terms: sparse.csr_array, weights: Sequence[Mapping[int, float]]
 ) -> dict[int, dict[str, list[str]]]:
-    """Each topic's keywords in every language that has pages on it, the best covered language first."""
+    """Returns each topic's keywords in every language that has pages on it, the best covered language first."""
     finder = KeywordFinder(corpus.bags, corpus.languages, corpus.leads)
     languages = np.array(corpus.languages)
     # How much of each term's use falls to each topic.

@@ -27,7 +27,7 @@ class KeywordFinder:
         self._word_languages = np.array([language for language, _word in bags.words])
 
     def find(self, membership: np.ndarray, language: str, relevance: np.ndarray | None = None) -> list[str]:
-        """Words, best first, and then phrases.
+        """Returns the group's keywords, best first, and then its phrases.
 
         `membership` is each page's share in the group, and `relevance` each word's, if that is known.
         """
@@ -54,7 +54,7 @@ class KeywordFinder:
 
 
 def find_phrases(texts: Sequence[str], keywords: Sequence[str], language: str) -> list[str]:
-    """Runs of two or three words that hold a keyword and stand, just so, in at least two of the texts."""
+    """Finds runs of two or three words that hold a keyword and appear in at least two of the texts."""
     wanted = set(keywords)
     counts: Counter[str] = Counter()
     for text in texts:

@@ -6,7 +6,7 @@ _KEYWORDS_IN_A_LABEL = 3
 
 
 def topic_label(topic_id: int, name: str | None, keywords: Mapping[str, list[str]] | None) -> str:
-    """A curator's name for it, or else its best keywords, in English if it has any."""
+    """Returns a curator's name for it, or else its best keywords, in English if it has any."""
     by_language = keywords or {}
     words = by_language.get("en") or next(iter(by_language.values()), [])
     return name or " ".join(words[:_KEYWORDS_IN_A_LABEL]) or f"topic {topic_id}"

@@ -33,7 +33,7 @@ def fit_lda(
     seed: int,
     start_from: TopicModel | None = None,
 ) -> TopicModel:
-    """A model whose ids are its row numbers. Starting from the last one keeps topics steady from week to week."""
+    """Fits a model whose ids are its row numbers. Starting from the last one keeps topics steady."""
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 
@@ -68,7 +68,7 @@ def fit_lda(
 def _spread_start(
     counts: sparse.csr_array, vocabulary: Vocabulary, topic_count: int, random: np.random.RandomState
 ) -> np.ndarray:
-    """Term counts of k-means clusters: from pure noise, variational LDA settles on muddled topics."""
+    """Returns term counts of k-means clusters as LDA's start. From pure noise it finds muddled topics."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import TruncatedSVD
     from sklearn.preprocessing import normalize
@@ -85,7 +85,7 @@ def _spread_start(
 
 
 def topic_counts_to_try(pages: int) -> list[int]:
-    """Around the paper's 100 for a full set of lists, and a handful for a few dozen pages."""
+    """Returns sizes to try: around the paper's 100 for a full set of lists, and a handful for a few pages."""
     middle = min(np.sqrt(pages / 3), 100)
     return sorted({max(2, round(middle * factor)) for factor in (0.5, 1, 1.5)})
 
@@ -115,7 +115,7 @@ def select_model(
 
 
 def held_out_likelihood(model: TopicModel, counts: sparse.csr_array, seed: int) -> float:
-    """Document completion (Wallach et al. 2009): topics inferred from half of a page's terms must predict the rest."""
+    """Scores how well half of each page's terms predict the rest (document completion, Wallach et al. 2009)."""
     shown, hidden = counts.copy(), counts.copy()
     is_shown = np.random.RandomState(seed).rand(counts.nnz) < 0.5
     shown.data *= is_shown

@@ -14,7 +14,7 @@ _LEAST_SIMILARITY = 0.4
 
 
 def carry_over(model: TopicModel, vocabulary: Vocabulary) -> np.ndarray:
-    """The model's term probabilities over another vocabulary."""
+    """Returns the model's term probabilities over another vocabulary."""
     carried = np.zeros((len(model.ids), len(vocabulary.terms)), np.float32)
     shared = [term for term in vocabulary.terms if term in model.vocabulary.positions]
     old_columns = [model.vocabulary.positions[term] for term in shared]
@@ -26,7 +26,7 @@ def match_topics(model: TopicModel, last: TopicModel | None, first_free_id: int)
     """Pairs topics one to one for the greatest likeness. One with no like partner gets an id never used before."""
     from scipy.optimize import linear_sum_assignment
 
-    inherited = {}
+    old_ids = {}
     if last is not None:
         idf = model.vocabulary.idf
         old_lengths = np.linalg.norm(last.term_probabilities() * last.vocabulary.idf, axis=1, keepdims=True)
@@ -36,8 +36,6 @@ def match_topics(model: TopicModel, last: TopicModel | None, first_free_id: int)
         similarity = unit_rows(model.term_probabilities() * idf) @ carried.T
         for new, old in zip(*linear_sum_assignment(-similarity), strict=True):
             if similarity[new, old] >= _LEAST_SIMILARITY:
-                inherited[new] = last.ids[old]
+                old_ids[new] = last.ids[old]
     fresh = count(first_free_id)
-    return replace(
-        model, ids=tuple(inherited[row] if row in inherited else next(fresh) for row in range(len(model.ids)))
-    )
+    return replace(model, ids=tuple(old_ids[row] if row in old_ids else next(fresh) for row in range(len(model.ids))))

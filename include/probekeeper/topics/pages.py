@@ -61,14 +61,14 @@ def refresh_extracts(ws: Workspace) -> None:
 
 
 def pages_with_extracts(ws: Workspace) -> list[int]:
-    """Retired URLs count too: their last good page says what should replace them."""
+    """Returns the ids of URLs with an extract. Retired ones count: their pages say what should replace them."""
     query = select(urls.c.id).join(page_extracts).where(_is_watched, page_extracts.c.packed.is_not(None))
     with ws.db.read() as connection:
         return list(connection.scalars(query.where(urls.c.last_good_capture_id.is_not(None)).order_by(urls.c.url)))
 
 
 def read_extracts(ws: Workspace, url_ids: Sequence[int]) -> Iterator[tuple[int, Extract]]:
-    """In the order given, leaving out the URLs that have none."""
+    """Yields the URLs' extracts in the order given, skipping those that have none."""
     query = select(page_extracts.c.url_id, page_extracts.c.packed).where(page_extracts.c.packed.is_not(None))
     for batch in batches(url_ids):
         with ws.db.read() as connection:
@@ -79,7 +79,7 @@ def read_extracts(ws: Workspace, url_ids: Sequence[int]) -> Iterator[tuple[int, 
 
 
 def load_vectors(ws: Workspace, embedder: Embedder, url_ids: Sequence[int]) -> np.ndarray:
-    """A row for each URL, which must have an extract. Only the vectors that are not stored yet are computed."""
+    """Returns a vector for each URL, which must have an extract. Computes only those not stored yet."""
     query = select(page_extracts.c.url_id, page_extracts.c.vector).where(page_extracts.c.vector_model == embedder.name)
     with ws.db.read() as connection:
         stored = {

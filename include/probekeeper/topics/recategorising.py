@@ -15,7 +15,7 @@ LEAST_EXAMPLES = 20
 
 
 def miscategorised(members: Sequence[Member]) -> list[Draft]:
-    """The surest few of each list."""
+    """Returns proposals to recategorise the few surest cases on each list."""
     judged = [member for member in members if member.listed and member.suggested_category]
     examples = Counter(category for _url_id, category in {(member.url_id, member.category) for member in judged})
     by_list: dict[str, list[Draft]] = defaultdict(list)
@@ -31,7 +31,7 @@ def miscategorised(members: Sequence[Member]) -> list[Draft]:
             and member.status == Status.ALIVE
             and not member.recategorised
         ):
-            reason = f"Its page reads as {suggested}, not {member.category}."
+            reason = f"Its page looks like {suggested}, not {member.category}."
             evidence = {"listed_as": member.category, "confidence": confidence}
             by_list[member.list_name].append(
                 Draft(

@@ -38,7 +38,7 @@ _FOLDER = "models/topics"
 _VERSIONS_KEPT = 4
 # The share of a list's pages that may be new since the last fit before a harvest fits again.
 _MOST_UNSEEN = 0.5
-# The last choice of size and alpha stands until the pages have grown or shrunk by this factor.
+# The last choice of size and alpha is kept until the pages have grown or shrunk by this factor.
 _GROWTH_BEFORE_SELECTION = 1.5
 
 
@@ -120,7 +120,7 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
 
 
 def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> FittedModels | None:
-    """The newest models, fitted now if there are none, or none that know these lists. None if pages are too few."""
+    """Returns the newest models, fitting them first if none knows these lists. None if pages are too few."""
     refresh_extracts(ws)
     models = load_models(ws)
     if models and models.facts["embedder"] == (tools.embedder.name if tools.embedder else ""):
@@ -140,7 +140,7 @@ def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> F
 
 
 def estimate_translation(ws: Workspace) -> dict[str, Any]:
-    """What Google would charge for the words that the dictionary lacks. Sends nothing."""
+    """Returns what Google would charge for the words that the dictionary lacks. Sends nothing."""
     refresh_extracts(ws)
     wanted = words_worth_translating(_read_corpus(ws, pages_with_extracts(ws), None).bags)
     with ws.db.read() as connection:
@@ -184,7 +184,7 @@ def _choose(ws: Workspace, models: FittedModels | None, pages: int) -> Choice:
 
 
 def _labels(connection: Connection, url_ids: Sequence[int]) -> list[str]:
-    """The category that most lists give each URL; empty for one that is on none."""
+    """Returns the category that most lists give each URL; empty for one that is on none."""
     votes: dict[int, Counter[str]] = defaultdict(Counter)
     for member in load_members(connection):
         if member.listed and member.category not in NEVER_SUGGESTED:

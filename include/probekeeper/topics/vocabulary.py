@@ -1,4 +1,4 @@
-"""One vocabulary for all languages: words become English stems, and a page keeps its most telling ones."""
+"""One vocabulary for all languages: words become English stems, and a page keeps its weightiest ones."""
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ class Bags:
     counts: sparse.csr_array
 
     def page_counts(self) -> np.ndarray:
-        """On how many pages each word stands."""
+        """Returns how many pages have each word."""
         return np.bincount(self.counts.indices, minlength=len(self.words))
 
 
@@ -56,7 +56,7 @@ class Vocabulary:
         return {term: position for position, term in enumerate(self.terms)}
 
     def count(self, pages: Sequence[Mapping[str, int]]) -> sparse.csr_array:
-        """Term counts for pages that were not in the fit. Words that it never saw are left out."""
+        """Counts terms in pages that were not in the fit. Unknown words are left out."""
         cells = [
             (row, term, count)
             for row, words in enumerate(pages)
@@ -67,7 +67,7 @@ class Vocabulary:
         return sparse.csr_array((counts.astype(np.float32), (rows, columns)), shape=(len(pages), len(self.terms)))
 
     def tf_idf(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """Rows of unit length."""
+        """Returns tf-idf weights, in rows of unit length."""
         weights = counts.astype(np.float32)
         weights.data = (1 + np.log(weights.data)) * self.idf[weights.indices]
         lengths = np.sqrt(weights.power(2).sum(axis=1))
@@ -75,7 +75,7 @@ class Vocabulary:
         return weights
 
     def salient(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """Each row cut to the fewest terms that hold 90% of its tf-idf weight."""
+        """Returns each row cut to the fewest terms that hold 90% of its tf-idf weight."""
         kept = counts.copy()
         for start, end in zip(kept.indptr, kept.indptr[1:], strict=False):
             row = kept.data[start:end]
@@ -89,7 +89,7 @@ class Vocabulary:
 
 
 def build_vocabulary(bags: Bags, english: Mapping[Word, str]) -> tuple[Vocabulary, sparse.csr_array]:
-    """The vocabulary, and a matrix that takes the bags' words to its terms."""
+    """Returns the vocabulary, and a matrix that takes the bags' words to its terms."""
     terms, to_terms = _map_to_terms(bags.words, english)
     page_count = bags.counts.shape[0]
     spread = np.bincount((bags.counts @ to_terms).indices, minlength=len(terms))

@@ -31,7 +31,7 @@ class TokenLogin:
         self._default_name = default_name
 
     def session_for(self, token: str, name: str) -> str:
-        """The cookie's value. It is derived from the token, since every port on localhost gets to see cookies."""
+        """Returns the cookie's value. It does not hold the token, since every port on localhost sees cookies."""
         if not hmac.compare_digest(token.encode("utf-8", "replace"), self._token.encode()):
             raise HTTPException(
                 401, f"{'That is not' if token else 'Sign in with'} the token that probekeeper serve printed."

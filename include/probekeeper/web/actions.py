@@ -61,22 +61,24 @@ class TopicChange(BaseModel):
 
 
 @router.post("/proposals")
-def decide_proposals(visit: Deciding, asked: ProposalDecision) -> Reply:
+def decide_proposals(viewer: Deciding, asked: ProposalDecision) -> Reply:
     ways: dict[str, Callable[[Decider, int], int | list[int]]] = {
         "approve": lambda decider, id_: decider.approve(id_, asked.note, asked.category or None),
         "reject": lambda decider, id_: decider.reject(id_, asked.note),
         "pin": lambda decider, id_: decider.keep(id_, asked.note),
     }
-    return _decide(visit, asked.ids, ways[asked.decision])
+    return _decide(viewer, asked.ids, ways[asked.decision])
 
 
 @router.post("/rows")
-def decide_rows(visit: Deciding, asked: RowDecision) -> Reply:
-    name, note, warning = asked.list_name and require_list(visit.ws, asked.list_name), asked.note, None
+def decide_rows(viewer: Deciding, asked: RowDecision) -> Reply:
+    name, note, warning = asked.list_name and require_list(viewer.ws, asked.list_name), asked.note, None
     if asked.decision == "add":
         if len(asked.urls) > 1:
-            raise InputError("Add one URL at a time, or put many in the suggestions file for a harvest to vet.")
-        warning = vet_addition(visit.ws, name, asked.urls[0])
+            raise InputError(
+                "Add one URL at a time, or put many in the suggestions file. The next harvest checks them."
+            )
+        warning = vet_addition(viewer.ws, name, asked.urls[0])
     ways: dict[str, Callable[[Decider, str], int]] = {
         "add": lambda decider, url: decider.add(name, url, asked.category, asked.notes, note),
         "retire": lambda decider, url: decider.retire(name, url, note),
@@ -87,60 +89,60 @@ def decide_rows(visit: Deciding, asked: RowDecision) -> Reply:
         "unpin": lambda decider, url: decider.unpin(url, note),
         "accept": lambda decider, url: decider.accept(url, note),
     }
-    return _decide(visit, asked.urls, ways[asked.decision]) | {"remark": warning and f"Added. {warning}"}
+    return _decide(viewer, asked.urls, ways[asked.decision]) | {"remark": warning and f"Added. {warning}"}
 
 
 @router.post("/undo")
-def undo(visit: Deciding, asked: Undo) -> Reply:
-    reply = _decide(visit, sorted(asked.ids, reverse=True), lambda decider, id_: decider.undo(id_))
+def undo(viewer: Deciding, asked: Undo) -> Reply:
+    reply = _decide(viewer, sorted(asked.ids, reverse=True), lambda decider, id_: decider.undo(id_))
     return reply | {"decisions": []}
 
 
 @router.post("/sheet")
-async def import_sheet(visit: Deciding, request: Request) -> Reply:
+async def import_sheet(viewer: Deciding, request: Request) -> Reply:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "decisions.csv")
         path.write_bytes(await request.body())
         try:
-            outcome = await run_in_threadpool(lambda: decide_from_sheet(visit.ws, visit.curator.name, path))
+            outcome = await run_in_threadpool(lambda: decide_from_sheet(viewer.ws, viewer.curator.name, path))
         except InputError as error:
             raise HTTPException(400, str(error).replace(str(path), "The file")) from None
-    reply = await run_in_threadpool(_published_soon, visit, outcome)
+    reply = await run_in_threadpool(_published_soon, viewer, outcome)
     return reply | {"remark": f"Decisions imported: {len(outcome.decided)}."}
 
 
 @router.post("/topics")
-def change_topic(visit: Deciding, asked: TopicChange) -> Reply:
+def change_topic(viewer: Deciding, asked: TopicChange) -> Reply:
     if asked.change == "name":
-        name_topic(visit.ws, visit.curator.name, asked.id, asked.name, asked.was)
+        name_topic(viewer.ws, viewer.curator.name, asked.id, asked.name, asked.was)
     elif asked.change == "merge":
-        merge_topics(visit.ws, visit.curator.name, asked.id, asked.into)
+        merge_topics(viewer.ws, viewer.curator.name, asked.id, asked.into)
     else:
-        separate_topic(visit.ws, visit.curator.name, asked.id)
-    return _reply(Decided()) | {"refused": _start_publishing(visit)}
+        separate_topic(viewer.ws, viewer.curator.name, asked.id)
+    return _reply(Decided()) | {"refused": _start_publishing(viewer)}
 
 
 @router.post("/publish")
-def publish_now(visit: Deciding) -> Reply:
-    return _reply(Decided()) | {"remark": publish(visit.ws).summary}
+def publish_now(viewer: Deciding) -> Reply:
+    return _reply(Decided()) | {"remark": publish(viewer.ws).summary}
 
 
-def _decide(visit: Deciding, items: Iterable[_Item], way: Callable[[Decider, _Item], int | list[int]]) -> Reply:
-    return _published_soon(visit, decide_each(visit.ws, visit.curator.name, items, way))
+def _decide(viewer: Deciding, items: Iterable[_Item], way: Callable[[Decider, _Item], int | list[int]]) -> Reply:
+    return _published_soon(viewer, decide_each(viewer.ws, viewer.curator.name, items, way))
 
 
-def _published_soon(visit: Deciding, outcome: Decided[Any]) -> Reply:
+def _published_soon(viewer: Deciding, outcome: Decided[Any]) -> Reply:
     reply = _reply(outcome)
     if outcome.decided:
-        reply["refused"] += _start_publishing(visit)
+        reply["refused"] += _start_publishing(viewer)
     return reply
 
 
-def _start_publishing(visit: Deciding) -> list[str]:
-    """Returns what went wrong instead of raising it, since the decision is saved either way."""
+def _start_publishing(viewer: Deciding) -> list[str]:
+    """Starts publishing. Returns errors instead of raising them, since the decision is saved either way."""
     try:
-        if start := visit.request.app.state.start_publishing:
-            start(visit.curator.name)
+        if start := viewer.request.app.state.start_publishing:
+            start(viewer.curator.name)
     except Exception as error:
         log.exception("Publishing could not be started.")
         cause = str(error) if isinstance(error, ProbekeeperError) else "The server's log has the cause."

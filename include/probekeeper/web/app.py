@@ -42,7 +42,7 @@ def create_app(
     login: Callable[..., Curator | Awaitable[Curator]],
     start_publishing: Callable[[str], None] | None = None,
 ) -> FastAPI:
-    """`login` is a FastAPI dependency. `open_workspace` is called for each request that passes it.
+    """Builds the app. `login` is a FastAPI dependency; `open_workspace` runs for each request that passes it.
 
     `start_publishing` is called with the curator's name once a decision is saved.
     """
@@ -106,7 +106,7 @@ _HOST = "127.0.0.1"
 
 
 def serve(ws: Workspace, port: int, default_name: str, announce: Callable[[str], object]) -> None:
-    """Until interrupted. A token that the operator set is never printed."""
+    """Runs the app until interrupted. A token that the operator set is never printed."""
     chosen = ws.settings.review_token
     token = chosen.get_secret_value() if chosen else secrets.token_urlsafe(24)
     app = create_app(lambda: ws, TokenLogin(token, default_name))

@@ -33,7 +33,7 @@ _TEMPLATES.globals.update(
 
 
 def identify() -> Curator:
-    """Each app overrides this with its login."""
+    """Returns the signed-in curator. Each app overrides this with its login."""
     raise HTTPException(401, "This app has no login.")
 
 
@@ -62,11 +62,11 @@ class _PageRequest:
 Viewing = Annotated[_PageRequest, Depends()]
 
 
-def _deciding(visit: Viewing) -> _PageRequest:
-    require_own_page(visit.request)
-    if not visit.curator.may_decide:
-        raise HTTPException(403, "You may look, but not decide. That takes the right to trigger the publishing DAG.")
-    return visit
+def _deciding(viewer: Viewing) -> _PageRequest:
+    require_own_page(viewer.request)
+    if not viewer.curator.may_decide:
+        raise HTTPException(403, "You can look, but not decide. Ask for the right to trigger the publishing DAG.")
+    return viewer
 
 
 Deciding = Annotated[_PageRequest, Depends(_deciding)]

@@ -27,80 +27,80 @@ _RELEASES_SHOWN = 20
 
 
 @router.get("/")
-def lists_page(visit: Viewing) -> Response:
-    with visit.ws.db.read() as connection:
-        return visit.page("lists.html", lists=health(connection))
+def lists_page(viewer: Viewing) -> Response:
+    with viewer.ws.db.read() as connection:
+        return viewer.page("lists.html", lists=health(connection))
 
 
 @router.get("/lists/{name}")
-def queue_page(visit: Viewing, name: str, action: str = "", page: PageNumber = 1) -> Response:
-    name = require_list(visit.ws, name)
-    with visit.ws.db.read() as connection:
+def queue_page(viewer: Viewing, name: str, action: str = "", page: PageNumber = 1) -> Response:
+    name = require_list(viewer.ws, name)
+    with viewer.ws.db.read() as connection:
         waiting = paged(connection, queue(name, storable(action)), page)
-        return visit.page("queue.html", list=health(connection, name)[0], page=waiting, action=action)
+        return viewer.page("queue.html", list=health(connection, name)[0], page=waiting, action=action)
 
 
 @router.get("/lists/{name}/queue.csv")
-def queue_file(visit: Viewing, name: str) -> Response:
-    sheet = queue_sheet(visit.ws, name)
+def queue_file(viewer: Viewing, name: str) -> Response:
+    sheet = queue_sheet(viewer.ws, name)
     return Response(sheet, media_type="text/csv", headers={"Content-Disposition": "attachment; filename=queue.csv"})
 
 
 @router.get("/lists/{name}/urls")
-def rows_page(visit: Viewing, name: str, status: str = "", search: str = "", page: PageNumber = 1) -> Response:
-    name = require_list(visit.ws, name)
-    with visit.ws.db.read() as connection:
+def rows_page(viewer: Viewing, name: str, status: str = "", search: str = "", page: PageNumber = 1) -> Response:
+    name = require_list(viewer.ws, name)
+    with viewer.ws.db.read() as connection:
         rows = paged(connection, rows_of(name, storable(status), storable(search.strip())), page)
-        return visit.page("rows.html", list=health(connection, name)[0], page=rows, status=status, search=search)
+        return viewer.page("rows.html", list=health(connection, name)[0], page=rows, status=status, search=search)
 
 
 @router.get("/proposals/{proposal_id}")
-def proposal_evidence(visit: Viewing, proposal_id: RowId) -> Response:
-    with visit.ws.db.read() as connection:
+def proposal_evidence(viewer: Viewing, proposal_id: RowId) -> Response:
+    with viewer.ws.db.read() as connection:
         proposal = connection.execute(select(proposals).where(proposals.c.id == proposal_id)).first()
     if proposal is None:
         raise HTTPException(404, "There is no such proposal.")
-    return visit.page("proposal.html", proposal=proposal, evidence=gather_evidence(visit.ws, proposal.url))
+    return viewer.page("proposal.html", proposal=proposal, evidence=gather_evidence(viewer.ws, proposal.url))
 
 
 @router.get("/urls/{url_id}")
-def url_page(visit: Viewing, url_id: RowId) -> Response:
-    with visit.ws.db.read() as connection:
+def url_page(viewer: Viewing, url_id: RowId) -> Response:
+    with viewer.ws.db.read() as connection:
         rows = connection.execute(rows_of().where(urls.c.id == url_id)).all()
     if not rows:
         raise HTTPException(404, "That URL is on no list.")
-    return visit.page("url.html", url=rows[0], rows=rows, evidence=gather_evidence(visit.ws, rows[0].url))
+    return viewer.page("url.html", url=rows[0], rows=rows, evidence=gather_evidence(viewer.ws, rows[0].url))
 
 
 @router.get("/decisions")
-def decisions_page(visit: Viewing, page: PageNumber = 1) -> Response:
-    with visit.ws.db.read() as connection:
+def decisions_page(viewer: Viewing, page: PageNumber = 1) -> Response:
+    with viewer.ws.db.read() as connection:
         logged = paged(connection, select(decisions).order_by(decisions.c.id.desc()), page)
-    return visit.page("decisions.html", page=logged)
+    return viewer.page("decisions.html", page=logged)
 
 
 @router.get("/topics")
-def topics_page(visit: Viewing) -> Response:
-    return visit.page("topics.html", topics=list_topics(visit.ws))
+def topics_page(viewer: Viewing) -> Response:
+    return viewer.page("topics.html", topics=list_topics(viewer.ws))
 
 
 @router.get("/releases")
-def releases_page(visit: Viewing, page: PageNumber = 1) -> Response:
+def releases_page(viewer: Viewing, page: PageNumber = 1) -> Response:
     start = (page - 1) * _RELEASES_SHOWN
-    found = list(islice(list_releases(visit.ws.published), start, start + _RELEASES_SHOWN))
-    unpublished = find_unpublished(visit.ws, thorough=True)
+    found = list(islice(list_releases(viewer.ws.published), start, start + _RELEASES_SHOWN))
+    unpublished = find_unpublished(viewer.ws, thorough=True)
     more = len(found) == _RELEASES_SHOWN
-    return visit.page("releases.html", releases=found, number=page, more=more, find_unpublished=lambda: unpublished)
+    return viewer.page("releases.html", releases=found, number=page, more=more, find_unpublished=lambda: unpublished)
 
 
 @router.get("/unpublished")
-def unpublished_notice(visit: Viewing) -> Response:
-    return visit.page("unpublished.html")
+def unpublished_notice(viewer: Viewing) -> Response:
+    return viewer.page("unpublished.html")
 
 
 @router.get("/releases/{version}")
-def release_page(visit: Viewing, version: str, against: str = "", only: str = "", page: PageNumber = 1) -> Response:
-    store = visit.ws.published
+def release_page(viewer: Viewing, version: str, against: str = "", only: str = "", page: PageNumber = 1) -> Response:
+    store = viewer.ws.published
     release = find_release(store, version)
     earlier = find_release(store, name) if (name := against or release.parent) else None
     # A first release adds every row, which is the list itself and no difference worth paging through.
@@ -109,4 +109,4 @@ def release_page(visit: Viewing, version: str, against: str = "", only: str = ""
     # One more than a page shows whether another follows, without comparing every list.
     shown = list(islice(changes, start, start + PAGE_SIZE + 1))
     found = ResultPage(shown[:PAGE_SIZE], page, start + len(shown))
-    return visit.page("release.html", release=release, earlier=earlier, page=found, only=only, against=against)
+    return viewer.page("release.html", release=release, earlier=earlier, page=found, only=only, against=against)

@@ -40,7 +40,7 @@ def paged(connection: Connection, query: Select[Any], number: int) -> ResultPage
 
 
 def health(connection: Connection, list_name: str | None = None) -> list[Health]:
-    """The lists that need a curator most come first."""
+    """Counts each list's statuses and proposals. The lists that need a curator most come first."""
     names = select(lists.c.name)
     statuses = select(entries.c.list_name, urls.c.status, func.count()).join(urls).where(is_listed)
     kind = proposals.c.list_name, proposals.c.action, proposals.c.urgent
@@ -59,7 +59,7 @@ def health(connection: Connection, list_name: str | None = None) -> list[Health]
 
 
 def rows_of(list_name: str | None = None, status: str = "", search: str = "") -> Select[Any]:
-    """Listed and retired rows, each with the title of its last good page."""
+    """Returns a query for listed and retired rows, each with the title of its last good page."""
     query = (
         select(
             *urls.c["id", "url", "status", "reason", "pinned", "last_good_at"],

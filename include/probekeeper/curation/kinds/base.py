@@ -30,10 +30,10 @@ class ProposalKind(ABC):
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         """Says why the proposal no longer applies, or None if it does."""
 
-    def turn_down(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:  # noqa: B027
+    def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:  # noqa: B027
         """Makes any change that follows from a rejection."""
 
-    def brings_with_it(self, proposal: Proposal, lists: CurrentLists) -> list[Draft]:
+    def further_changes(self, proposal: Proposal, lists: CurrentLists) -> list[Draft]:
         """Returns further changes that its approval makes, each logged as a decision of its own."""
         return []
 
@@ -42,7 +42,7 @@ class ProposalKind(ABC):
         return None
 
 
-def cannot_leave(row: ListedRow | None) -> str | None:
+def why_not_removable(row: ListedRow | None) -> str | None:
     if row is None or row.retired:
-        return "The URL has left the list."
+        return "The URL is no longer on the list."
     return "The URL has been pinned." if row.pinned else None

@@ -21,8 +21,8 @@ def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
 
 
 class Add(ProposalKind):
-    label, effect, worth, takes_category = "Add", "has volunteers test it", 4, True
-    # Whether the URL may stand beside its own other spellings.
+    label, effect, worth, takes_category = "Add", "adds it to the list, so volunteers will test it", 4, True
+    # Whether the URL may be added when another spelling of it is listed.
     beside_other_spellings = False
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -44,12 +44,12 @@ class Add(ProposalKind):
         return self._duplicate(name, proposal.url, lists)
 
     def newcomer(self, proposal: Proposal, lists: CurrentLists) -> str | None:
-        # A dead URL that leaves the global list for a country's is still watched.
+        # A dead URL that moves from the global list to a country's is still watched.
         return None if proposal.concern == Concern.DEAD else proposal.url
 
     def _duplicate(self, list_name: str, url: str, lists: CurrentLists) -> str | None:
         twin = lists.twin(list_name, url, exact=self.beside_other_spellings)
-        return f"{url} is already on {twin.list_name} as {twin.url}, and needs no second row." if twin else None
+        return f"{url} is already on {twin.list_name} as {twin.url}. There is no need to add it." if twin else None
 
 
 class Restore(Add):

@@ -2,7 +2,7 @@
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry
-from probekeeper.curation.kinds.base import Proposal, ProposalKind, cannot_leave
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, why_not_removable
 from probekeeper.curation.listed import last_removals
 from probekeeper.curation.proposals import POLICY, Draft
 from probekeeper.errors import InputError
@@ -12,12 +12,12 @@ from probekeeper.verdicts.records import Flag
 
 
 class Pin(ProposalKind):
-    label, effect, worth = "Pin", "keeps it on the list for good", 5
+    label, effect, worth = "Pin", "keeps it on the list, even if it is dead", 5
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         url = require_url(lists.connection, draft.url)
         edits.set_pinned(url, True)
-        # A pin that comes after the policy retired the URL brings it back. Curators' own removals stand.
+        # A pin that comes after the policy retired the URL brings it back. Curators' own removals stay.
         for (list_name, _), removal in last_removals(lists.connection, decisions.c.url == url.url).items():
             entry = find_entry(lists.connection, list_name, url.url)
             if removal.actor == POLICY and entry and entry.retired:
@@ -25,7 +25,7 @@ class Pin(ProposalKind):
                 edits.change_entry(entry, retired=False, added_here=not entry.in_upstream)
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
-        return cannot_leave(lists.row(proposal.list_name, proposal.url))
+        return why_not_removable(lists.row(proposal.list_name, proposal.url))
 
 
 class Unpin(ProposalKind):
@@ -40,7 +40,7 @@ class Unpin(ProposalKind):
 
 
 class Accept(ProposalKind):
-    label, effect, worth = "Accept", "takes today's site as the baseline", 3
+    label, effect, worth = "Accept", "accepts today's page as the real site (the baseline)", 3
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         url = require_url(lists.connection, draft.url)
@@ -48,14 +48,14 @@ class Accept(ProposalKind):
             raise InputError(f"{url.url} has no capture to accept yet. Run a cycle first.")
         if not (page := lists.page_to_accept(url.url)):
             raise InputError(
-                f"{url.url} shows no site to accept. {url.reason} Wait until it does, or pin it to keep it as it is."
+                f"{url.url} shows no site to accept. {url.reason} Wait until it is back, or pin the URL to keep it."
             )
         edits.set_baseline_from(page, page.captured_at)
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         row = lists.row(proposal.list_name, proposal.url)
         if row is None or row.retired:
-            return cannot_leave(row)
+            return why_not_removable(row)
         return None if Flag.DRIFT in row.flags else "The site no longer shows the page that was to be accepted."
 
 
@@ -68,8 +68,8 @@ class Recategorise(ProposalKind):
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         row = lists.row(proposal.list_name, proposal.url)
         if row is None or row.retired:
-            return cannot_leave(row)
+            return why_not_removable(row)
         was = (proposal.evidence or {}).get("listed_as", row.category_code)
         if row.category_code != was or row.category_code == proposal.category_code:
             return f"Its category is {row.category_code} now."
-        return "The page that it rests on is dead now." if row.case else None
+        return "The site is dead now, so its category cannot be checked." if row.case else None

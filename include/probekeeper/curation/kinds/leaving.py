@@ -3,7 +3,7 @@
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.incidents import load_incidents
-from probekeeper.curation.kinds.base import Proposal, ProposalKind, cannot_leave
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, why_not_removable
 from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.upkeep import danger_of, lead_to_one_page
 from probekeeper.errors import ConflictError
@@ -25,37 +25,37 @@ class Retire(ProposalKind):
         # A pin does not make a URL safe.
         if row and not row.retired and proposal.concern == Concern.UNSAFE:
             return None if danger_of(row, lists.safety) else "The URL is no longer unsafe."
-        if row is None or cannot_leave(row):
-            return cannot_leave(row)
+        if row is None or why_not_removable(row):
+            return why_not_removable(row)
         if proposal.concern == Concern.SPAM:
             return None if Flag.SPAM in row.flags else "The page is no longer spam."
         if proposal.since and not (row.case and row.case.grounds == proposal.grounds):
             return f"The URL is {row.status} now."
         return None
 
-    def turn_down(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
+    def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
         # Otherwise the page that the curator has vouched for would never count as alive.
         if proposal.concern == Concern.SPAM and (page := lists.page_to_accept(proposal.url)):
             edits.set_baseline_from(page, page.captured_at)
 
 
 class Trim(Retire):
-    """A live URL leaves because its topic is over-covered."""
+    """Removes a live URL because the list has too many on its topic."""
 
     label, effect, worth = "Trim", "takes it off the list, though it is alive", 0
 
 
 class Merge(Retire):
-    """The URL leaves because the target, another spelling of it, stays."""
+    """Removes a URL because the target, another spelling of it, stays."""
 
     label, effect, worth = "Merge", "drops this spelling and keeps the other", 1
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         row, kept = (lists.row(proposal.list_name, url) for url in (proposal.url, proposal.target))
-        if row is None or cannot_leave(row):
-            return cannot_leave(row)
+        if row is None or why_not_removable(row):
+            return why_not_removable(row)
         if kept is None or kept.retired:
-            return f"{proposal.target} has left {proposal.list_name}, so {proposal.url} is no duplicate."
+            return f"{proposal.target} is no longer on {proposal.list_name}, so {proposal.url} is not a duplicate."
         return None if lead_to_one_page(row, kept) else "The two spellings no longer lead to the same page."
 
 
@@ -63,23 +63,23 @@ class IncidentQuestion(ProposalKind):
     """One proposal for all of a list's URLs that died together."""
 
     label, worth = "Incident", 9
-    effect = "retires those that are dead by now, and lets the others leave when they are"
+    effect = "retires the URLs that are dead now, and lets the others be retired if they stay dead"
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
-        """The approval itself lifts the hold."""
+        """Changes no row: the approval itself ends the hold."""
 
-    def brings_with_it(self, proposal: Proposal, lists: CurrentLists) -> list[Draft]:
+    def further_changes(self, proposal: Proposal, lists: CurrentLists) -> list[Draft]:
         ready = proposal.evidence["ready"]
         return [
             row.draft(Action.RETIRE, ready[row.url], **row.case.draft_fields)
             for row in lists.rows(proposal.list_name, ready)
-            if row.case and row.status is Status.DEAD and not cannot_leave(row)
+            if row.case and row.status is Status.DEAD and not why_not_removable(row)
         ]
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         rows = lists.rows(proposal.list_name, proposal.evidence["urls"])
         for incident in load_incidents(lists.connection):
             if incident.id == proposal.evidence["incident"] and not incident.is_over:
-                is_held = any(row.url_id in incident.missing and not cannot_leave(row) for row in rows)
-                return None if is_held else "None of its URLs is held on this list any more."
+                is_held = any(row.url_id in incident.missing and not why_not_removable(row) for row in rows)
+                return None if is_held else "None of its URLs is waiting on this list now."
         return "Its URLs have come back."

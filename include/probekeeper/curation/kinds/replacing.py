@@ -10,9 +10,9 @@ from probekeeper.history.status import Status
 
 
 class Move(ProposalKind):
-    label, effect, worth = "Move", "lists the new address in its place", 8
+    label, effect, worth = "Move", "replaces it with the new address", 8
     takes_category = True
-    # Whether the target may stand beside its own other spellings.
+    # Whether the target may be added when another spelling of it is listed.
     beside_other_spellings = False
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -42,5 +42,5 @@ class Move(ProposalKind):
 
 
 class Repair(Move):
-    label, effect, worth = "Repair", "lists the mended spelling in its place", 7
+    label, effect, worth = "Repair", "replaces it with the spelling that works", 7
     beside_other_spellings = True
