@@ -3,13 +3,14 @@
 Run it once for each release: python -m scripts.freeze_release
 """
 
+import inspect
 import json
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
-from probekeeper import __version__
+from probekeeper import __version__, api
 from probekeeper.settings import Settings
 from scripts.write_reference import all_commands, top_commands
 from tests.support.cli import Cli
@@ -23,13 +24,26 @@ QUESTIONS = (
     "releases",
     "diff",
     "topics list",
+    *(f"export {table}" for table in ("captures", "statuses", "lifetimes", "topics")),
     "explain http://heart-friends.example/",
 )
 
 
+def api_surface() -> list[str]:
+    """Every function of the Python API, and each parameter with its place and default."""
+    names = []
+    for owner, prefix in ((api, "pk"), (api.Home, "home")):
+        for name, function in inspect.getmembers(owner, inspect.isfunction):
+            if function.__module__ == api.__name__ and not name.startswith("_"):
+                parameters = (p for p in inspect.signature(function).parameters.values() if p.name != "self")
+                names.append(f"{prefix}.{name}")
+                names += [f"{prefix}.{name} {n} {p.replace(annotation=p.empty)}" for n, p in enumerate(parameters)]
+    return names
+
+
 def surface() -> list[str]:
-    """Every command, flag and setting."""
-    names = [f"setting {name}" for name in Settings.model_fields]
+    """Every command, flag, setting and function."""
+    names = [*api_surface(), *(f"setting {name}" for name in Settings.model_fields)]
     for name, command in all_commands(top_commands()):
         names += [
             name,

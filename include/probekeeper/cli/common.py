@@ -9,6 +9,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,14 +77,14 @@ def print_records(
         for row in rows:
             print(_as_json(row), flush=True)
         return
-    rows = list(rows)
     if output is Format.JSON:
-        print(_as_json(rows, indent=2))
+        print(_as_json(list(rows), indent=2))
     elif output is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(rows[0] if rows else columns)
-        writer.writerows([_csv_cell(value) for value in row.values()] for row in rows)
-    elif rows:
+        first = list(islice(rows, 1))
+        writer.writerow(first[0] if first else columns)
+        writer.writerows([_csv_cell(value) for value in row.values()] for row in chain(first, rows))
+    elif rows := list(rows):
         _print_table(
             [[name.upper() for name in columns], *([printable(row[name]) for name in columns] for row in rows)]
         )

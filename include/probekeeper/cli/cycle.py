@@ -3,7 +3,7 @@
 import json
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +17,6 @@ from probekeeper.cli.common import (
     report_refusals,
 )
 from probekeeper.errors import InputError
-
-if TYPE_CHECKING:
-    from probekeeper.visits.checking import Visit
 
 app = typer.Typer()
 
@@ -82,8 +79,7 @@ def check(
     Example: probekeeper check https://www.torproject.org/ ir.csv
     """
     from probekeeper.lists.arguments import read_targets
-    from probekeeper.progress import progress
-    from probekeeper.visits.checking import check_archive, check_urls
+    from probekeeper.visits.results import archive_records, fetched_records
 
     if not targets and not archive:
         raise InputError("Name a URL, a list, or --archive FILE.")
@@ -91,17 +87,10 @@ def check(
     wanted = read_targets(targets or ())
     columns = ("verdict", "url", "reason")
     if archive:
-        given = {url: text for text, url in wanted.urls.items()}
-        visits = check_archive(ws, archive, given if targets else None, wanted.categories)
-        records = (_visit_record(visit, given.get(visit.snapshot.url)) for visit in visits)
+        records = archive_records(ws, archive, wanted if targets else None)
         print_records(records, output, ("captured_at", *columns), "The archive holds no such capture.")
     else:
-        found = {}
-        with progress("Checking", len(set(wanted.urls.values()))) as advance:
-            for visit in check_urls(ws, wanted.urls.values(), wanted.categories):
-                found[visit.snapshot.url] = _visit_record(visit)
-                advance(1)
-        print_records(({**found[url], "url": text} for text, url in wanted.urls.items()), output, columns)
+        print_records(fetched_records(ws, wanted), output, columns)
     report_refusals(wanted.refused)
 
 
@@ -145,7 +134,7 @@ def explain(context: typer.Context, url: str, output: FormatOption = Format.TEXT
     ids = url_ids(ws, [url])
     now, captures = next(statuses(ws, ids)), timeline(ws, ids[0])
     if output is not Format.TEXT:
-        print_records(({"url": now["url"], **capture} for capture in captures), output, ())
+        print_records(captures, output, ())
         return
     print(printable(now["url"]), "is", now["status"] + (", and pinned." if now["pinned"] else "."))
     for label, key in (("Listed on", "lists"), ("Retired from", "retired_from")):
@@ -185,20 +174,6 @@ def _parse_date(text: str) -> date:
         return date.fromisoformat(text.strip())
     except ValueError:
         raise InputError(f"--as-of {text} is not a date. Write it as YYYY-MM-DD.") from None
-
-
-def _visit_record(visit: "Visit", given: str | None = None) -> dict[str, Any]:
-    snapshot, _, judgement = visit
-    return {
-        "url": given or snapshot.url,
-        "captured_at": snapshot.captured_at,
-        "verdict": judgement.verdict,
-        "reason": judgement.reason,
-        "rule": judgement.rule,
-        "flags": sorted(judgement.flags),
-        "target": judgement.target,
-        "evidence": dict(judgement.evidence),
-    }
 
 
 def _capture_lines(capture: dict[str, Any]) -> list[str]:

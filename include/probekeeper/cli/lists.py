@@ -18,6 +18,9 @@ def import_lists(
     context: typer.Context,
     locations: Locations,
     force: Annotated[bool, typer.Option("--force", help="Follow a file that lacks most of its list.")] = False,
+    study: Annotated[
+        bool, typer.Option("--study", help="Visit and score these lists, but never publish or prune them.")
+    ] = False,
 ) -> None:
     """Read lists into the database, without visiting or publishing.
 
@@ -28,7 +31,7 @@ def import_lists(
     """
     from probekeeper.lists import importing
 
-    summary = importing.import_lists(open_workspace(context), locations, force=force)
+    summary = importing.import_lists(open_workspace(context), locations, force=force, study=study)
     if summary.unreadable:
         raise typer.Exit(1)
 

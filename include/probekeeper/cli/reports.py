@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from probekeeper.cli.common import Format, FormatOption, open_workspace, print_records, printable
+from probekeeper.cli.common import Format, FormatOption, ListOption, open_workspace, print_records, printable
 from probekeeper.errors import InputError
 from probekeeper.logs import escaped
 
@@ -81,6 +81,31 @@ def _print_summary(scorecard: Mapping[str, Any]) -> None:
     survival = overall["survival"]["with_revival"]
     median = f"Median lifetime over all lists: {wording.lifetime(overall)}. " if survival["curve"] else ""
     print(f"{median}{survival['note']}".strip())
+
+
+class TableName(StrEnum):
+    CAPTURES = "captures"
+    STATUSES = "statuses"
+    LIFETIMES = "lifetimes"
+    TOPICS = "topics"
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    table: Annotated[TableName, typer.Argument(metavar="TABLE", help="captures, statuses, lifetimes or topics.")],
+    list_name: ListOption = None,
+    output: FormatOption = Format.CSV,
+) -> None:
+    """Print a tidy table for pandas, R or a spreadsheet.
+
+    It includes study lists, and no curator's name or note.
+
+    Example: probekeeper export lifetimes --list ir > lifetimes.csv
+    """
+    from probekeeper.reports.tidy import COLUMNS, tidy_table
+
+    print_records(tidy_table(open_workspace(context), table, list_name), output, COLUMNS[table])
 
 
 @app.command()

@@ -14,7 +14,7 @@ from probekeeper.errors import ConflictError, InputError
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import entries, is_listed
+from probekeeper.store.schema.lists import entries, is_curated, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag, Verdict
@@ -54,7 +54,7 @@ class CurrentLists:
         same = urls.c.url == url if exact else urls.c.spelling == spelling_key(url)
         # A dead URL on its way out of the global list may join the lists of the countries that block it.
         covering = (entries.c.list_name == GLOBAL) & (urls.c.status != Status.DEAD)
-        query = select(entries.c.list_name, urls.c.url).join(urls).where(same, is_listed)
+        query = select(entries.c.list_name, urls.c.url).join(urls).where(same, is_listed, is_curated)
         return self.connection.execute(query.where((entries.c.list_name == list_name) | covering)).first()
 
     def objection(self, list_name: str, url: str) -> str | None:

@@ -17,7 +17,7 @@ from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.settings import Settings
 from probekeeper.store.database import hold_until_commit, storable
-from probekeeper.store.schema.lists import decisions, entries, lists, proposals
+from probekeeper.store.schema.lists import decisions, entries, lists, proposals, study_lists
 from probekeeper.store.schema.observations import urls
 
 # What was safe to add last month may have changed hands since.
@@ -175,6 +175,8 @@ class Decider:
         return CurrentLists(self._connection, self._safety, self._now)
 
     def _carry_out(self, draft: Draft, note: str, proposal_id: int | None = None) -> int:
+        if draft.list_name in self._connection.scalars(study_lists).all():
+            raise InputError(f"{draft.list_name} is for study only. To change it, edit its file and import it again.")
         edits = Edits(self._connection, self._now, draft.reason)
         with self._connection.begin_nested():
             kind_of(draft.action).carry_out(draft, self._lists(), edits)

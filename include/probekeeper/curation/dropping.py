@@ -5,7 +5,8 @@ from sqlalchemy import Connection, delete, select, update
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import require_list
 from probekeeper.errors import InputError
-from probekeeper.store.schema.lists import DROP_LIST, decisions, entries, lists, proposals
+from probekeeper.store.objects import POINTER, has_object
+from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals
 from probekeeper.store.schema.topics import candidates
 from probekeeper.workspace import Workspace
 
@@ -15,7 +16,7 @@ def drop_list(ws: Workspace, actor: str, list_name: str) -> None:
     name = require_list(ws, list_name)
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
-        if not connection.scalar(select(lists.c.name).where(lists.c.name != name).limit(1)):
+        if connection.scalars(curated_lists).all() == [name] and has_object(ws.published, POINTER):
             raise InputError(f"{name} is the only list, and a release needs one. Import another first.")
         connection.execute(update(decisions).where(decisions.c.list_name == name).values(proposal_id=None, before=None))
         _forget_rows(connection, set(connection.scalars(select(entries.c.id).where(entries.c.list_name == name))))

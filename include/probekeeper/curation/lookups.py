@@ -61,7 +61,12 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
         *captures.c["http_status", "final_url", "failure", "judge_version", "void", "warc_key", "warc_offset"],
     )
     with ws.db.read() as connection:
-        query = select(*columns).where(captures.c.url_id == url_id).order_by(captures.c.captured_at)
+        query = (
+            select(urls.c.url, *columns)
+            .join_from(captures, urls)
+            .where(captures.c.url_id == url_id)
+            .order_by(captures.c.captured_at)
+        )
         rows = connection.execute(query).mappings().all()
         strikes = derive_status(load_timelines(connection, [url_id])[url_id], ws.settings).strikes
     numbers = {strike.capture_id: number for number, strike in enumerate(strikes, 1)}

@@ -13,7 +13,7 @@ from probekeeper.curation.kinds import KINDS, kind_of
 from probekeeper.curation.proposals import Draft, State
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit, storable
-from probekeeper.store.schema.lists import proposals
+from probekeeper.store.schema.lists import proposals, study_lists
 from probekeeper.workspace import Workspace
 
 
@@ -28,7 +28,8 @@ def open_drafts(
     """Does what `raise_proposals` does, but returns each id under its draft's key."""
     hold_until_commit(connection, "curation")
     opened: dict[tuple[str, ...], int] = {}
-    for batch in batches({draft.key: draft for draft in drafts}.values()):
+    studied = set(connection.scalars(study_lists))
+    for batch in batches({draft.key: draft for draft in drafts if draft.list_name not in studied}.values()):
         earlier = connection.execute(
             select(proposals).where(proposals.c.url.in_({draft.url for draft in batch})).order_by(proposals.c.id)
         )

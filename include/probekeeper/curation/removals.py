@@ -9,7 +9,7 @@ from probekeeper.curation.proposals import POLICY, Action, State
 from probekeeper.private_store import REMOVALS_FILE, require_sound_state
 from probekeeper.store.database import batches
 from probekeeper.store.documents import StoredDocument
-from probekeeper.store.schema.lists import decisions, entries, is_listed
+from probekeeper.store.schema.lists import decisions, entries, is_curated, is_listed
 from probekeeper.store.schema.observations import urls
 from probekeeper.workspace import Workspace
 
@@ -40,7 +40,7 @@ def lost_removals(ws: Workspace) -> list[tuple[str, str]]:
         return []
     with ws.db.read_at_one_instant() as connection:
         unknown = _unknown(noted, _decided_rows(connection)[0])
-        query = select(entries.c.list_name, urls.c.url).join(urls).where(is_listed)
+        query = select(entries.c.list_name, urls.c.url).join(urls).where(is_listed, is_curated)
         listed = {
             (row.list_name, row.url)
             for batch in batches({url for _, url in unknown})

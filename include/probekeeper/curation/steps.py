@@ -21,7 +21,7 @@ from probekeeper.history.status import Status, derive_status, is_current
 from probekeeper.history.timelines import load_timelines
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
-from probekeeper.store.schema.lists import decisions, entries, is_listed, lists, proposals
+from probekeeper.store.schema.lists import curated_lists, decisions, entries, is_curated, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
 from probekeeper.witnesses.steps import blocked_countries
@@ -44,7 +44,7 @@ def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False)
     with ws.db.write() as connection:
         began, ended = update_incidents(connection, ws.now())
         incidents = load_incidents(connection)
-        names = list(connection.scalars(select(lists.c.name).order_by(lists.c.name)))
+        names = list(connection.scalars(curated_lists.order_by(lists.c.name)))
         newest_before = connection.scalar(select(func.max(proposals.c.id))) or 0
 
     counts: Counter[str] = Counter(retired=0, kept_as_blocked=0, held_in_incidents=0)
@@ -152,7 +152,9 @@ def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> d
     deaths: dict[int, Death] = {}
     with ws.db.read() as connection:
         query = select(urls.c.id, urls.c.url, entries.c.list_name).join(entries)
-        rows = connection.execute(query.where(urls.c.status == Status.DEAD, ~urls.c.pinned, is_listed)).all()
+        rows = connection.execute(
+            query.where(urls.c.status == Status.DEAD, ~urls.c.pinned, is_listed, is_curated)
+        ).all()
         for batch in batches({row.id for row in rows}):
             seizures = select(captures.c.id).where(captures.c.url_id.in_(batch), captures.c.flags.contains(Flag.SEIZED))
             seized = set(connection.scalars(seizures))

@@ -106,7 +106,7 @@ class CopySearch:
         own = {spelling_key(url), spelling_key(original.url)}
         leads = _leads(hits, is_home_page(url), lambda lead: spelling_key(lead) not in own and may_fetch(lead))
         pages = {}
-        for snapshot, reading, judgement in check_urls(self._ws, leads):
+        for snapshot, reading, judgement, _ in check_urls(self._ws, leads):
             if reading and judgement.verdict in ALIVE and not judgement.flags & {Flag.UNSAFE, Flag.SPAM}:
                 landed = _listable(reading.url)
                 elsewhere = landed and spelling_key(landed) not in own and platform_of(host_of(landed)) not in _VIEWERS
@@ -140,7 +140,7 @@ def web_copies(ws: Workspace, url: str) -> list[Copy]:
         raise SettingsError(NO_ENGINE_ADVICE)
     original = last_good_reading(ws, url)
     if original is None:
-        [(_, original, judgement)] = check_urls(ws, [url])
+        [(_, original, judgement, _)] = check_urls(ws, [url])
         if original is None or judgement.verdict not in ALIVE:
             raise InputError(f"{url} shows no page to search for. {judgement.reason} Give a live or listed page.")
     return search.find(url, original, lambda lead: not safety.objection(GLOBAL, lead))

@@ -23,7 +23,7 @@ from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
 from probekeeper.services.client import BudgetSpentError
 from probekeeper.services.reply_cache import ReplyCache
-from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched
+from probekeeper.store.schema.lists import current_category, entries, is_curated, is_listed, is_watched
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import host_of, is_home_page, site_of, spelling_key
 from probekeeper.verdicts.records import Verdict
@@ -93,6 +93,7 @@ def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any
         select(urls.c.url, urls.c.status, urls.c.last_good_at, entries.c.list_name, entries.c.retired, current_category)
         .join(entries, entries.c.url_id == urls.c.id)
         .where(urls.c.last_good_capture_id.is_not(None), urls.c.url.in_(only) & is_watched if only else is_lost)
+        .where(is_curated)
         .order_by(urls.c.last_good_at.desc(), urls.c.id, entries.c.list_name)
     )
     rows_by_url: dict[str, list[Any]] = defaultdict(list)
@@ -168,6 +169,6 @@ def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[Copy], cop
 
 def _is_listed(ws: Workspace, list_name: str, url: str) -> bool:
     """Whether this list or the global one has the URL, in any spelling. A retired row counts too."""
-    query = select(entries.c.id).join(urls).where(urls.c.spelling == spelling_key(url), is_watched)
+    query = select(entries.c.id).join(urls).where(urls.c.spelling == spelling_key(url), is_watched, is_curated)
     with ws.db.read() as connection:
         return connection.scalar(query.where(entries.c.list_name.in_((list_name, GLOBAL))).limit(1)) is not None

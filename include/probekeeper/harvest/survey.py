@@ -18,7 +18,7 @@ from probekeeper.harvest.sensitive import category_of_address
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy
-from probekeeper.store.schema.lists import lists, proposals
+from probekeeper.store.schema.lists import curated_lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import host_of, is_private_host, spelling_key
 from probekeeper.workspace import Workspace
@@ -49,9 +49,10 @@ class Survey:
         self.members: dict[str, list[Member]] = defaultdict(list)
         with ws.db.read() as connection:
             # The global list goes first: what it takes, no other may.
-            self.names = sorted(connection.scalars(select(lists.c.name)), key=lambda name: (name != GLOBAL, name))
+            self.names = sorted(connection.scalars(curated_lists), key=lambda name: (name != GLOBAL, name))
             for member in load_members(connection):
-                self.members[member.list_name].append(member)
+                if member.list_name in self.names:
+                    self.members[member.list_name].append(member)
             last_good = urls.join(captures, captures.c.id == urls.c.last_good_capture_id)
             rows = connection.execute(select(urls.c.id, captures.c.fingerprint).select_from(last_good))
             self._fingerprints = {row.id: int(row.fingerprint, 16) for row in rows if row.fingerprint}

@@ -10,7 +10,7 @@ from probekeeper.history.groups import Group, groups_of, page_marks
 from probekeeper.history.incidents import SEVERAL, Cluster, Loss, find_clusters
 from probekeeper.history.status import Status
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import current_category, entries, is_listed, is_on_a_list
+from probekeeper.store.schema.lists import current_category, entries, is_curated, is_listed, is_on_a_list
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD
 
@@ -43,14 +43,14 @@ def load_clusters(connection: Connection) -> tuple[list[Cluster], dict[int, froz
     losses = [loss for batch in batches(struck) for loss in _losses(connection, batch)]
     if len(losses) < SEVERAL:
         return [], {}
-    alive = load_groups(connection, urls.c.status == Status.ALIVE)
+    alive = load_groups(connection, urls.c.status == Status.ALIVE, is_curated)
     for loss in losses:
         alive.pop(loss.url_id, None)
     return list(find_clusters(losses, Counter(group for groups in alive.values() for group in groups))), alive
 
 
 def _losses(connection: Connection, url_ids: list[int]) -> Iterable[Loss]:
-    groups = load_groups(connection, urls.c.id.in_(url_ids))
+    groups = load_groups(connection, urls.c.id.in_(url_ids), is_curated)
     query = (
         select(*captures.c["url_id", "captured_at", "verdict", "reason"], *PAGE_COLUMNS, urls.c.host)
         .join(urls)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
+from probekeeper.errors import InputError
 from probekeeper.lists.merging import Entry, ListMerge, merge_list
 from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
 from probekeeper.lists.row_checks import note_import
@@ -15,7 +16,7 @@ from probekeeper.lists.sources import list_files, read_list
 from probekeeper.progress import progress
 from probekeeper.settings.model import files_in_settings
 from probekeeper.store.database import batches, hold_until_commit, upsert
-from probekeeper.store.schema.lists import entries, lists
+from probekeeper.store.schema.lists import curated_lists, entries, lists
 from probekeeper.store.schema.observations import urls
 from probekeeper.store.url_rows import ensure_urls
 from probekeeper.workspace import Workspace
@@ -58,10 +59,15 @@ def git_cache(ws: Workspace) -> Path:
     return ws.settings.home / "cache" / "git"
 
 
-def import_lists(ws: Workspace, locations: Sequence[str], *, force: bool = False) -> ImportSummary:
-    """Imports each list in a transaction of its own, and logs every problem. `force`: see `merge_list`."""
+def import_lists(ws: Workspace, locations: Sequence[str], *, force: bool = False, study: bool = False) -> ImportSummary:
+    """Imports each list in a transaction of its own, and logs every problem. `force`: see `merge_list`.
+
+    With `study`, new lists are for study only, and stay so in later imports.
+    """
     summary, ours = ImportSummary(), files_in_settings(ws.settings)
     with list_files(locations, git_cache(ws)) as files, progress("Importing lists", len(files)) as advance:
+        if study:
+            _refuse_curated(ws, [file.name for file in files])
         for file in files:
             if setting := ours.get(file.path.resolve()):
                 log.warning("%s is your %s, so it is not imported as a list.", file.label, setting)
@@ -73,7 +79,7 @@ def import_lists(ws: Workspace, locations: Sequence[str], *, force: bool = False
                 summary.unreadable.append(file.label)
                 log.warning("%s was not imported, and no list was changed by it.", file.label)
             else:
-                merge = _import_list(ws, source, force)
+                merge = _import_list(ws, source, force, study)
                 _log_merge(file.label, merge)
                 _count(summary, source, merge)
             advance(1)
@@ -96,13 +102,23 @@ def load_entries(connection: Connection, list_name: str) -> dict[str, Entry]:
     return {record[0]: Entry(Row(*record[:6]), *record[6:]) for record in found}
 
 
-def _import_list(ws: Workspace, source: SourceList, force: bool) -> ListMerge:
+def _refuse_curated(ws: Workspace, names: Sequence[str]) -> None:
+    """A blacklist may share its name with a list that probes depend on, and must not take its place by accident."""
+    with ws.db.read() as connection:
+        if name := connection.scalar(curated_lists.where(lists.c.name.in_(names))):
+            raise InputError(
+                f"Nothing was imported: {name} is already a list for probes. Give the file another name. Or, to take "
+                f"{name} out of the releases and only study it, first run `probekeeper drop-list {name}`."
+            )
+
+
+def _import_list(ws: Workspace, source: SourceList, force: bool, study: bool) -> ListMerge:
     now = ws.now()
     with ws.db.write() as connection:
         hold_until_commit(connection, "curation")
         known = load_entries(connection, source.name)
         merge = merge_list(source, known, now.date().isoformat(), force=force)
-        _save_list(connection, source, now)
+        study = _save_list(connection, source, now, study)
         ids = ensure_urls(connection, (entry.row.url for entry, _ in merge.writes))
         values = (
             dict(zip(COLUMNS[1:], entry.row.cells()[1:], strict=True))
@@ -117,11 +133,15 @@ def _import_list(ws: Workspace, source: SourceList, force: bool) -> ListMerge:
         statement = insert.on_conflict_do_update(index_elements=["list_name", "url_id"], set_=replaced | kept)
         for batch in batches(values):
             connection.execute(statement, batch)
-        note_import(connection, source.name, (entry for entry, _ in merge.writes))
+        if study:
+            log.info("%s is for study only: it is visited and scored, but never published.", source.name)
+        else:
+            note_import(connection, source.name, (entry for entry, _ in merge.writes))
     return merge
 
 
-def _save_list(connection: Connection, source: SourceList, now: datetime) -> None:
+def _save_list(connection: Connection, source: SourceList, now: datetime, study: bool) -> bool:
+    """Returns whether the list is for study only."""
     before = connection.execute(select(lists).where(lists.c.name == source.name)).first()
     # A copy that has lost its licence file has not lost its licence.
     terms = {
@@ -130,9 +150,10 @@ def _save_list(connection: Connection, source: SourceList, now: datetime) -> Non
     }
     values = {"origin": source.origin, "imported_at": now, **terms}
     if before is None:
-        connection.execute(lists.insert().values(name=source.name, **values))
-    else:
-        connection.execute(lists.update().where(lists.c.name == source.name).values(values))
+        connection.execute(lists.insert().values(name=source.name, study_only=study, **values))
+        return study
+    connection.execute(lists.update().where(lists.c.name == source.name).values(values))
+    return before.study_only
 
 
 def _count(summary: ImportSummary, source: SourceList, merge: ListMerge) -> None:

@@ -170,7 +170,7 @@ def _vantage(ws: Workspace) -> Result:
     if not sample:
         return "warning", "There are no URLs to try yet. Import a list, then run this again."
     sightings = [
-        Sighting(judgement.verdict, failure_code(snapshot)) for snapshot, _, judgement in check_urls(ws, sample)
+        Sighting(judgement.verdict, failure_code(snapshot)) for snapshot, _, judgement, _ in check_urls(ws, sample)
     ]
     if fault := our_fault(sightings, were_alive=False):
         return "failed", f"{fault}. Check the network, HTTP_PROXY and HTTPS_PROXY, and the system's certificates."

@@ -16,7 +16,7 @@ from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts
 from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import ListState, PublishedRow
-from probekeeper.store.schema.lists import entries, is_listed, lists
+from probekeeper.store.schema.lists import curated_lists, entries, is_curated, is_listed, lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics, topics
 from probekeeper.topics.labels import topic_label
@@ -45,7 +45,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
                 counted[name] = len(state.listed), state.digest()
                 places[name] = spool.tell(), spool.write(_packed(state))
             check.finish()
-            known = connection.execute(select(lists.c.name, lists.c.licence, lists.c.credit)).all()
+            known = connection.execute(curated_lists.add_columns(lists.c.licence, lists.c.credit)).all()
             dropped = dropped_lists(connection)
 
         def load(name: str) -> ListState:
@@ -78,6 +78,7 @@ def _every_row() -> Executable:
         .join_from(entries, urls)
         .outerjoin(page_topics, page_topics.c.url_id == urls.c.id)
         .outerjoin(captures, captures.c.id == urls.c.last_good_capture_id)
+        .where(is_curated)
         .order_by(entries.c.list_name, entries.c.position.asc().nulls_last(), entries.c.id)
     )
 

@@ -14,13 +14,13 @@ from probekeeper.publish.contents import release_contents
 from probekeeper.publish.manifest import Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher, lift_hold
 from probekeeper.publish.records import Publication
-from probekeeper.publish.releases import load_list, load_manifest
+from probekeeper.publish.releases import find_release, load_list, load_manifest
 from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.publish.soundness.faults import Lineage, lost_removals_fault, named, require_current
 from probekeeper.publish.soundness.inherited import highest_sequence
 from probekeeper.publish.soundness.remembered import Release, note_release, recall, remember
 from probekeeper.store.objects import POINTER, MissingObjectError, has_object
-from probekeeper.store.schema.lists import decisions, entries, lists
+from probekeeper.store.schema.lists import decisions, entries, lists, study_lists
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.store.schema.releases import releases, row_checks, row_marks
 from probekeeper.workspace import Workspace
@@ -53,6 +53,8 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
             if faults and not (force and draft.lists):
                 raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
             if not draft.lists:
+                if _study_lists(ws) and not publisher.parent:
+                    return Publication("", False, "", "Nothing was published: every list is for study only.")
                 raise InputError("There is no list to publish. Import one with `probekeeper import FILE`.")
             for fault in faults:
                 log.warning("Accepted because of --force: %s", fault)
@@ -95,6 +97,8 @@ def roll_back(ws: Workspace, release: str) -> Publication:
         publisher, lineage = _publisher(ws)
         if faults := list(lineage.store_faults()):
             raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
+        if studied := sorted(_study_lists(ws) & find_release(ws.published, release).lists.keys()):
+            raise InputError(f"That release has {studied[0]}, which is now for study only. Name a release without it.")
         # A rollback needs no row, so an older database may make one. It must not look up to date afterwards.
         is_older = lineage.database_is_older
         if not is_older:
@@ -139,6 +143,11 @@ def signing_key(ws: Workspace) -> SigningKey:
         return SigningKey.parse(stored.decode())
     except ValueError:
         raise UnsoundStateError(f"The signing key {address} is damaged. {advice}") from None
+
+
+def _study_lists(ws: Workspace) -> set[str]:
+    with ws.db.read() as connection:
+        return set(connection.scalars(study_lists))
 
 
 def _has_published(ws: Workspace) -> bool:

@@ -91,7 +91,7 @@ def draw_reference(ws: Workspace, size: int, seeds: Sequence[str] = ()) -> Drawn
 
 def _live_pages(ws: Workspace, urls: Sequence[str], label: str) -> Iterator[tuple[str, Reading]]:
     with progress(label, len(urls)) as advance:
-        for snapshot, reading, judgement in check_urls(ws, urls):
+        for snapshot, reading, judgement, _ in check_urls(ws, urls):
             advance(1)
             if reading and judgement.verdict in ALIVE:
                 yield snapshot.url, reading

@@ -1,4 +1,4 @@
-"""Reads everything that a report needs from the database, and nothing that may not be published."""
+"""Reads everything that a report needs from the database, and no curator's name or note."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Float, case, cast, extract, func, select
+from sqlalchemy import ColumnElement, Connection, Float, case, cast, extract, func, select
 
 from probekeeper.history.lifetimes import LifeSigns, day_number
 from probekeeper.history.timelines import is_evidence
@@ -66,6 +66,7 @@ class Facts:
     # For each list, the URLs with a proposal that waits for a curator.
     waiting: Mapping[str, frozenset[str]] = field(default_factory=dict)
     credits: Sequence[str] = ()
+    study_lists: frozenset[str] = frozenset()
 
     @property
     def today(self) -> float:
@@ -76,14 +77,15 @@ def newest_cycle_date(connection: Connection) -> datetime | None:
     return connection.scalar(select(func.max(cycles.c.as_of)))
 
 
-def load_facts(connection: Connection, now: datetime) -> Facts:
+def load_facts(connection: Connection, now: datetime, *which_lists: ColumnElement[bool]) -> Facts:
     # Rows first: a cycle that runs meanwhile can add URLs, but takes none away.
     rows = connection.execute(
-        select(entries.c.list_name, entries.c.url_id, current_category, entries.c.date_added, is_listed).order_by(
-            entries.c.id
-        )
+        select(entries.c.list_name, entries.c.url_id, current_category, entries.c.date_added, is_listed)
+        .join(lists)
+        .where(*which_lists)
+        .order_by(entries.c.id)
     ).all()
-    sources = connection.execute(select(lists.c.name, lists.c.credit, lists.c.licence)).all()
+    sources = connection.execute(select(lists).where(*which_lists)).all()
     pages = _load_pages(connection)
     by_list: dict[str, list[Listing]] = {name: [] for name in sorted(source.name for source in sources)}
     for name, url_id, code, added, listed in rows:
@@ -97,9 +99,10 @@ def load_facts(connection: Connection, now: datetime) -> Facts:
     return Facts(
         as_of=newest_cycle_date(connection) or now,
         lists=by_list,
-        topic_labels=_topic_labels(connection),
+        topic_labels=topic_labels(connection),
         waiting={name: frozenset(found) for name, found in waiting.items()},
-        credits=sorted({", ".join(filter(None, source[1:])) for source in sources} - {""}),
+        credits=sorted({", ".join(filter(None, (source.credit, source.licence))) for source in sources} - {""}),
+        study_lists=frozenset(source.name for source in sources if source.study_only),
     )
 
 
@@ -160,7 +163,7 @@ def _load_evidence(connection: Connection) -> dict[int, LifeSigns]:
     }
 
 
-def _topic_labels(connection: Connection) -> dict[int, str]:
+def topic_labels(connection: Connection) -> dict[int, str]:
     """Each ends in its id, since two topics may be called the same."""
     query = select(topics).where(topics.c.active, topics.c.merged_into.is_(None)).order_by(topics.c.id)
     return {row.id: f"{topic_label(row.id, row.name, row.keywords)} (#{row.id})" for row in connection.execute(query)}

@@ -25,7 +25,10 @@ def leanings(
 ) -> dict[str, Any]:
     """`reference` is a list's name or a sample. Until topics have been fitted, categories stand in for them."""
     if isinstance(reference, str) and reference not in lists:
-        raise InputError(f"There is no list named {reference!r} to compare with. Import it first, or name another.")
+        raise InputError(
+            f"There is no list named {reference!r} to compare with. Import it first, or name another. "
+            "A published report cannot use a study list."
+        )
     # A dead URL's last good page says nothing of what a probe tests today.
     rows = [row for listed in lists.values() for row in listed if not row.page.looks_dead]
     by_topic = any(row.page.topic_weights.keys() & topic_labels.keys() for row in rows)

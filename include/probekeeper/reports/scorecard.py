@@ -54,9 +54,11 @@ def build_scorecard(
     pages = {row.page.id: row.page for row in ever if row.is_listed}
     copies = group_copies({page.id: page.fingerprint or 0 for page in pages.values() if not page.looks_dead})
     copy_group = {url_id: number for number, group in enumerate(copies) for url_id in group}
-    in_global = {row.page.spelling for row in current.get(GLOBAL, ())}
+    in_global = {row.page.spelling for row in current.get(GLOBAL, ()) if GLOBAL not in facts.study_lists}
     cards = {
-        name: _card(facts, name, rows, copy_group, () if name == GLOBAL else in_global, stale_ranks or {})
+        name: _card(
+            facts, name, rows, copy_group, () if name in {GLOBAL, *facts.study_lists} else in_global, stale_ranks or {}
+        )
         for name, rows in current.items()
     }
     return {
@@ -96,4 +98,5 @@ def _card(
         "going_stale": [page.url for page in at_risk[:_STALE_NAMED]],
         **lifetimes,
     }
-    return {"tasks": tasks_for(card), **card}
+    study_only = name in facts.study_lists
+    return {"tasks": [] if study_only else tasks_for(card), "study_only": study_only, **card}

@@ -15,6 +15,7 @@ from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, platform_of
+from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.records import Judgement
 from probekeeper.visits.conclusions import UrlJudge
 from probekeeper.visits.last_seen import WatchedUrl
@@ -32,6 +33,8 @@ class Visit(NamedTuple):
     snapshot: Snapshot
     reading: Reading | None
     judgement: Judgement
+    # What a later visit would be compared with.
+    baseline: Baseline | None = None
 
 
 def check_urls(ws: Workspace, urls: Iterable[str], categories: Categories | None = None) -> Iterator[Visit]:
@@ -73,7 +76,7 @@ def check_archive(
             for snapshot in archive.snapshots(url):
                 judgement, reading, baseline = judge.assess(watched, snapshot)
                 watched.last_seen = replace(watched.last_seen, baseline=baseline.to_json() if baseline else None)
-                yield Visit(snapshot, reading, judgement)
+                yield Visit(snapshot, reading, judgement, baseline)
 
 
 def explain_unrendered(ws: Workspace, count: int) -> None:
@@ -97,7 +100,7 @@ async def _visit_all(
         async def visit(watched: WatchedUrl) -> None:
             snapshot, assessment = await visitor.examine(watched, await visitor.fetcher.fetch(watched.url))
             await room.acquire()
-            deliver(Visit(snapshot, assessment.reading, assessment.judgement))
+            deliver(Visit(snapshot, assessment.reading, assessment.judgement, assessment.baseline))
 
         lanes = into_lanes(watched_urls, lambda watched: platform_of(host_of(watched.url)))
         await visit_lanes(lanes, visit, ws.settings.concurrency)

@@ -10,7 +10,7 @@ from probekeeper.errors import ProbekeeperError
 from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, load_list
-from probekeeper.store.schema.lists import current_category, entries, is_listed, lists
+from probekeeper.store.schema.lists import curated_lists, current_category, entries, is_curated, is_listed
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import without_credentials
 from probekeeper.workspace import Workspace
@@ -46,12 +46,12 @@ def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
         if held and not thorough:
             return Unpublished(is_held=True)
         with ws.db.read() as connection:
-            names = set(connection.scalars(select(lists.c.name)))
+            names = set(connection.scalars(curated_lists))
             if release and (thorough or release.restores or release.created_at > ws.now()):
                 names |= release.lists.keys()
             elif release:
                 changed = select(entries.c.list_name).where(entries.c.changed_at >= release.created_at - _OVERLAP)
-                names = (names ^ release.lists.keys()) | set(connection.scalars(changed.distinct()))
+                names = (names ^ release.lists.keys()) | set(connection.scalars(changed.where(is_curated).distinct()))
             changes = [change for name in sorted(names) for change in _compare(ws, connection, release, name)]
         return Unpublished(changes, held)
     except ProbekeeperError as error:
@@ -61,7 +61,7 @@ def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
 
 def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[RowChange]:
     query = select(urls.c.url, is_listed.label("listed"), current_category, entries.c.change_reason).join(entries)
-    rows = connection.execute(query.where(entries.c.list_name == name)).all()
+    rows = connection.execute(query.where(entries.c.list_name == name, is_curated)).all()
     reasons = {row.url: row.change_reason for row in rows}
     now = {row.url: row.category_code for row in rows if row.listed}
     before = {item.row.url: item.row.category_code for item in load_list(ws.published, release, name)}

@@ -1,4 +1,4 @@
-"""Incidents, servers' clocks, what each proposal is about, and what the database remembers of its releases."""
+"""Incidents, study lists, servers' clocks, what each proposal is about, and what is remembered of releases."""
 
 import re
 from datetime import UTC, datetime
@@ -38,6 +38,7 @@ def upgrade() -> None:
     )
     # A database that is in use may have published, and cannot say what.
     op.execute("INSERT INTO row_checks (id) SELECT 1 FROM lists LIMIT 1")
+    op.add_column("lists", sa.Column("study_only", sa.Boolean(), server_default=sa.false(), nullable=False))
     op.add_column("captures", sa.Column("server_time", sa.DateTime(), nullable=True))
     op.add_column("cycles", sa.Column("unreadable_files", sa.JSON(), nullable=True))
     op.create_table(

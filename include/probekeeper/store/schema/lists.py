@@ -27,6 +27,8 @@ lists = Table(
     Column("licence", Text),
     Column("credit", Text),
     Column("imported_at", Moment, nullable=False),
+    # Visited and scored, but never published or curated. It is fixed when the list is first imported.
+    Column("study_only", Boolean, nullable=False, server_default=false()),
 )
 
 entries = Table(
@@ -118,6 +120,9 @@ incidents = Table(
     Column("ended_at", Moment),
 )
 
+study_lists = select(lists.c.name).where(lists.c.study_only)
+curated_lists = select(lists.c.name).where(~lists.c.study_only)
+is_curated = entries.c.list_name.not_in(study_lists.correlate(None))
 # A row is on its list when upstream or a curator put it there and nobody took it off.
 is_listed = (entries.c.in_upstream | entries.c.added_here) & ~entries.c.retired
 # Retired URLs are still visited, in case they revive.
@@ -125,5 +130,5 @@ is_watched = entries.c.in_upstream | entries.c.added_here | entries.c.retired
 # A curator's category wins over upstream's.
 current_category = func.coalesce(entries.c.category_override, entries.c.category_code).label("category_code")
 # Conditions on `urls`.
-is_on_a_list = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_listed).exists()
+is_on_a_list = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_listed, is_curated).exists()
 is_visited = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_watched).exists() & ~urls.c.purged

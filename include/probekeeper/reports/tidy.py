@@ -1,0 +1,74 @@
+"""Tables with one observation a row, for analysis elsewhere. They hold no curator's name or note."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import select, true
+
+from probekeeper.curation.lookups import require_list
+from probekeeper.history.lifetimes import shape_of, spell_of
+from probekeeper.publish.contents import publishable
+from probekeeper.reports.facts import Facts, load_facts, topic_labels
+from probekeeper.store.schema.lists import current_category, entries, is_listed, lists
+from probekeeper.store.schema.observations import captures, urls
+from probekeeper.store.schema.topics import page_topics
+from probekeeper.workspace import Workspace
+
+_CAPTURES = select(
+    urls.c.url,
+    *captures.c["captured_at", "origin", "void", "verdict", "rule", "reason", "flags", "target", "http_status"],
+    *captures.c["final_url", "failure", "title", "language", "fingerprint", "judge_version"],
+).join_from(captures, urls)
+_STATUSES = select(
+    entries.c.list_name.label("list"),
+    lists.c.study_only,
+    urls.c.url,
+    current_category,
+    entries.c.date_added,
+    is_listed.label("listed"),
+    entries.c.retired,
+    *urls.c["status", "verdict", "reason", "strikes", "pinned", "last_checked_at", "last_good_at"],
+).select_from(entries.join(urls).join(lists))
+
+COLUMNS = {
+    "captures": _CAPTURES.selected_columns.keys(),
+    "statuses": _STATUSES.selected_columns.keys(),
+    "lifetimes": [
+        *("list", "url", "category_code", "listed", "timeline", "entry_days", "exit_days", "died"),
+        *("exit_days_without_revival", "died_without_revival"),
+    ],
+    "topics": ["url", "topic_id", "topic", "weight"],
+}
+
+
+def tidy_table(ws: Workspace, table: str, list_name: str | None = None) -> Iterator[dict[str, Any]]:
+    """Streams a table's records, for every list or for one."""
+    chosen = lists.c.name == require_list(ws, list_name) if list_name else true()
+    of_list = urls.c.id.in_(select(entries.c.url_id).join(lists).where(chosen)) if list_name else true()
+    with ws.db.read_at_one_instant() as connection:
+        if table == "lifetimes":
+            rows = _lifetimes(load_facts(connection, ws.now(), chosen))
+            yield from (dict(zip(COLUMNS[table], row, strict=True)) for row in rows)
+        elif table == "topics":
+            labels = topic_labels(connection)
+            weighted = select(urls.c.url, page_topics.c.weights).join(page_topics).where(of_list).order_by(urls.c.id)
+            for url, weights in connection.execute(weighted.execution_options(yield_per=2000)):
+                for topic, weight in (weights or {}).items():
+                    yield {"url": url, "topic_id": int(topic), "topic": labels.get(int(topic)), "weight": weight}
+        else:
+            query = {
+                "captures": _CAPTURES.where(of_list).order_by(captures.c.url_id, captures.c.captured_at),
+                "statuses": _STATUSES.where(chosen).order_by(lists.c.name, entries.c.id),
+            }[table]
+            home = str(ws.settings.home)
+            for found in connection.execute(query.execution_options(yield_per=2000)).mappings():
+                yield {**found, "reason": found["reason"] and publishable(found["reason"], home)}
+
+
+def _lifetimes(facts: Facts) -> Iterator[tuple[Any, ...]]:
+    for name, rows in facts.lists.items():
+        for row in rows:
+            life = row.page.evidence, row.listed_on
+            if (lasting := spell_of(*life, revival=True)) and (strict := spell_of(*life, revival=False)):
+                shape = shape_of(*life)
+                yield name, row.page.url, row.category, row.is_listed, shape and shape.value, *lasting, *strict[1:]
