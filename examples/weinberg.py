@@ -40,6 +40,8 @@ def main(home_folder: str, output: str, *names: str) -> None:
             median = curve.median_survival_time_
             curve.plot_survival_function(ax=axes)
             print(f"{name}: {len(watched)} followed, {watched.died.sum()} died, median {median:.0f} days")
+        else:
+            print(f"{name}: no curve, since no URL was followed over time.")
     axes.set(xlabel="Days since listing", ylabel="Share still alive", ylim=(0, 1.02))
     figure.savefig(Path(output, "survival.png"))
 

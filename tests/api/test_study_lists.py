@@ -11,6 +11,7 @@ from probekeeper.lists.importing import import_lists
 from probekeeper.publish.export import export_patches
 from probekeeper.publish.steps import publish, roll_back
 from probekeeper.reports.steps import make_report, publish_report
+from probekeeper.reports.tidy import tidy_table
 from probekeeper.web.unpublished import find_unpublished
 from tests.support.scenes import dying, numbered, site_page
 
@@ -65,6 +66,14 @@ def test_a_home_of_study_lists_publishes_nothing_until_it_has_another(scene):
     assert list(scene.ws.published.keys()) == []
     scene.list("xa", OURS)
     assert scene.replay(CAPTURES, 15).publication.is_new
+
+
+def test_an_undated_row_lives_from_its_first_capture(scene, tmp_path):
+    (tmp_path / "bare.txt").write_text(f"{BANNED[0]}\n")
+    import_lists(scene.ws, [str(tmp_path / "bare.txt")], study=True)
+    scene.replay(dying(BANNED[0], days=[10]), 10)
+    [life] = tidy_table(scene.ws, "lifetimes")
+    assert (life["entry_days"], life["exit_days"], life["died"]) == (0, 5, True)
 
 
 def test_a_published_list_is_dropped_first_and_no_rollback_brings_it_back(scene):

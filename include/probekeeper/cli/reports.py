@@ -72,7 +72,11 @@ def _print_summary(scorecard: Mapping[str, Any]) -> None:
         print(f"{number}. {printable(task['text'] + command)}\n   {printable(wording.where(task))}")
     print()
     records = [
-        {"list": name, "rows": card["rows"], "median lifetime": wording.lifetime(card)}
+        {
+            "list": name + " (study)" * card["study_only"],
+            "rows": card["rows"],
+            "median lifetime": wording.lifetime(card),
+        }
         | {criterion: wording.score(card[criterion]["score"]) for criterion in CRITERIA}
         for name, card in scorecard["lists"].items()
     ]

@@ -117,8 +117,9 @@ def _import_list(ws: Workspace, source: SourceList, force: bool, study: bool) ->
     with ws.db.write() as connection:
         hold_until_commit(connection, "curation")
         known = load_entries(connection, source.name)
-        merge = merge_list(source, known, now.date().isoformat(), force=force)
         study = _save_list(connection, source, now, study)
+        # Dating a study list's undated rows today would leave their archived past out of their lifetimes.
+        merge = merge_list(source, known, "" if study else now.date().isoformat(), force=force)
         ids = ensure_urls(connection, (entry.row.url for entry, _ in merge.writes))
         values = (
             dict(zip(COLUMNS[1:], entry.row.cells()[1:], strict=True))
