@@ -1,4 +1,4 @@
-"""Finds rows that have changed with no import or decision behind the change. No clock has a say in it."""
+"""Finds rows that have changed with no import or decision behind the change. It does not rely on the clock."""
 
 import zlib
 from collections import defaultdict
@@ -20,7 +20,7 @@ _UNDECIDED: Mark = [False, None]
 _IMPORTED = 3
 
 
-class Oddity(NamedTuple):
+class UnexplainedChange(NamedTuple):
     list_name: str
     url: str
     what: str
@@ -43,10 +43,10 @@ def note_import(connection: Connection, list_name: str, written: Iterable[Entry]
 
 
 class RowCheck:
-    """Takes each list's marks in turn, from the same instant of the database as `connection` shows."""
+    """Compares each list's marks with the stored ones. They must come from the instant that `connection` shows."""
 
     def __init__(self, connection: Connection) -> None:
-        self.oddities: list[Oddity] = []
+        self.unexplained: list[UnexplainedChange] = []
         self._stored: defaultdict[str, list[Any]] = defaultdict(list)
         for row in connection.execute(select(row_marks).order_by(row_marks.c.is_checked.desc(), row_marks.c.id)):
             self._stored[row.list_name].append(row)
@@ -75,10 +75,10 @@ class RowCheck:
         try:
             expected = _overlay(stored)
         except (isal_zlib.error, ValueError, TypeError):  # type: ignore[misc]
-            self.oddities.append(Oddity(name, "every row", "its record is damaged"))
+            self.unexplained.append(UnexplainedChange(name, "every row", "its record is damaged"))
         else:
-            self.oddities += (
-                Oddity(name, url, what)
+            self.unexplained += (
+                UnexplainedChange(name, url, what)
                 for url, what in _differences(expected, marks)
                 if entry_ids.get(url) not in self._decided
             )
@@ -88,7 +88,7 @@ class RowCheck:
             self.add(name, {}, {})
 
     def save(self, database: Database) -> None:
-        """The next check starts from the rows that this one saw."""
+        """Stores the rows that this check saw, for the next one to start from."""
         if not (self.is_first or self._outdated or self._fresh or self._now != self._before):
             return
         with database.write() as connection:

@@ -16,9 +16,17 @@ from probekeeper.publish.publisher import Publisher, lift_hold
 from probekeeper.publish.records import Publication
 from probekeeper.publish.releases import find_release, load_list, load_manifest
 from probekeeper.publish.signing import SigningKey, new_key_text
-from probekeeper.publish.soundness.faults import Lineage, lost_removals_fault, named, require_current
-from probekeeper.publish.soundness.inherited import highest_sequence
-from probekeeper.publish.soundness.remembered import Release, note_release, recall, remember
+from probekeeper.publish.soundness.faults import (
+    Release,
+    ReleaseCheck,
+    load_last_release,
+    lost_removals_fault,
+    named,
+    note_release,
+    require_current,
+    save_last_release,
+)
+from probekeeper.publish.soundness.older_database import highest_sequence
 from probekeeper.store.objects import POINTER, MissingObjectError, has_object
 from probekeeper.store.schema.lists import decisions, entries, lists, study_lists
 from probekeeper.store.schema.observations import cycles, urls
@@ -40,16 +48,16 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
         ws.db.require_intact(*_LIST_TABLES)
         if not force:
             require_sound_state(ws)
-        publisher, lineage = _publisher(ws)
+        publisher, check = _publisher(ws)
         publisher.require_not_held()
-        faults = list(lineage.store_faults(force=force))
+        faults = list(check.store_faults(force=force))
         if (lost := lost_removals(ws)) and force:
             remove_again(ws, lost)
             log.warning("Retired again, as curators had decided: %s.", named([url for _, url in lost]))
         elif lost:
             faults.append(lost_removals_fault(lost))
         with release_contents(ws) as (draft, rows):
-            faults += lineage.database_faults(draft, rows)
+            faults += check.database_faults(draft, rows)
             if faults and not (force and draft.lists):
                 raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
             if not draft.lists:
@@ -59,17 +67,17 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
             for fault in faults:
                 log.warning("Accepted because of --force: %s", fault)
             note_removals(ws, even_if_absent=True)
-            lineage.adopt()
+            check.adopt()
             rows.save(ws.db)
 
             def before_signing(manifest: Manifest) -> None:
                 ws.db.require_intact()
-                remember(ws, _release(publisher, manifest.version), is_out=False)
+                save_last_release(ws, _release(publisher, manifest.version), is_out=False)
 
             publisher.before_signing = before_signing
             publication = publisher.publish(draft, as_of or _newest_date(ws, publisher.parent), force=force)
         if publication.is_new:
-            remember(ws, _release(publisher, publication.version))
+            save_last_release(ws, _release(publisher, publication.version))
         return publication
 
 
@@ -80,12 +88,12 @@ def require_publishable(ws: Workspace) -> None:
         require_sound_state(ws)
         if not _has_published(ws):
             return
-        lineage = _publisher(ws)[1]
-        faults = list(lineage.store_faults())
+        check = _publisher(ws)[1]
+        faults = list(check.store_faults())
         if lost := lost_removals(ws):
             faults.append(lost_removals_fault(lost))
         with release_contents(ws) as (draft, rows):
-            faults += lineage.database_faults(draft, rows)
+            faults += check.database_faults(draft, rows)
     if faults:
         raise UnsoundStateError(" ".join(faults))
 
@@ -94,17 +102,17 @@ def roll_back(ws: Workspace, release: str) -> Publication:
     """Publishes an earlier release again as a new version, and holds publishing until `resume`."""
     with ws.db.lock("publish"):
         require_sound_state(ws)
-        publisher, lineage = _publisher(ws)
-        if faults := list(lineage.store_faults()):
+        publisher, check = _publisher(ws)
+        if faults := list(check.store_faults()):
             raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
         if studied := sorted(_study_lists(ws) & find_release(ws.published, release).lists.keys()):
             raise InputError(f"That release has {studied[0]}, which is now for study only. Name a release without it.")
         # A rollback needs no row, so an older database may make one. It must not look up to date afterwards.
-        is_older = lineage.database_is_older
+        is_older = check.database_is_older
         if not is_older:
-            lineage.adopt()
+            check.adopt()
         publication = publisher.roll_back(release)
-        (note_release if is_older else remember)(ws, _release(publisher, publication.version))
+        (note_release if is_older else save_last_release)(ws, _release(publisher, publication.version))
     manifest, safety = load_manifest(ws.published, publication.version), Safety(ws.settings)
     for name in manifest.lists:
         for item in load_list(ws.published, manifest, name):
@@ -128,7 +136,7 @@ def signing_key(ws: Workspace) -> SigningKey:
                 "or the text of a secret key from `minisign -G -W`."
             ) from None
     address = ws.snapshots.address(KEY_FILE)
-    advice = f"Restore it from a backup, or set signing_key to it. If it is lost for good, {NEW_KEY_ADVICE}."
+    advice = f"Restore it from a backup, or set signing_key to it. If you cannot get it back, {NEW_KEY_ADVICE}."
     try:
         stored = ws.snapshots.get(KEY_FILE)
     except MissingObjectError:
@@ -151,18 +159,18 @@ def _study_lists(ws: Workspace) -> set[str]:
 
 
 def _has_published(ws: Workspace) -> bool:
-    known = recall(ws)
+    known = load_last_release(ws)
     if known.last or known.noted or has_object(ws.published, POINTER):
         return True
-    return known.is_inherited and highest_sequence(ws, None) > 0
+    return known.predates_records and highest_sequence(ws, None) > 0
 
 
-def _publisher(ws: Workspace) -> tuple[Publisher, Lineage]:
+def _publisher(ws: Workspace) -> tuple[Publisher, ReleaseCheck]:
     require_current(ws)
     publisher = Publisher(ws.published, ws.snapshots, signing_key(ws), ws.now())
-    lineage = Lineage(ws, publisher.parent, publisher.key.public)
-    publisher.sequence = lineage.sequence
-    return publisher, lineage
+    check = ReleaseCheck(ws, publisher.parent, publisher.key.public)
+    publisher.sequence = check.sequence
+    return publisher, check
 
 
 def _release(publisher: Publisher, version: str) -> Release:
@@ -170,7 +178,7 @@ def _release(publisher: Publisher, version: str) -> Release:
 
 
 def _newest_date(ws: Workspace, current: Manifest | None) -> datetime:
-    """The date of the evidence, not of the clock: a decision published between two past cycles bars neither."""
+    """Returns the date of the evidence, so that a decision published between two past cycles bars neither."""
     with ws.db.read() as connection:
         judged = connection.scalar(select(func.max(cycles.c.as_of)).where(cycles.c.state == "done")) or ws.now()
     return max(judged, current.as_of) if current else judged

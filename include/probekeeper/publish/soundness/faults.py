@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
+
+from sqlalchemy import delete, insert, select
 
 from probekeeper.errors import UnsoundStateError
-from probekeeper.lists.row_checks import Oddity, RowCheck
+from probekeeper.lists.row_checks import RowCheck, UnexplainedChange
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE
 from probekeeper.publish.changes import ChangeKind, compare_lists
 from probekeeper.publish.manifest import Manifest
@@ -13,10 +16,55 @@ from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
 from probekeeper.publish.signing import PublicKey
-from probekeeper.publish.soundness import inherited
-from probekeeper.publish.soundness.remembered import Release, note_release, recall, remember
+from probekeeper.publish.soundness.older_database import highest_sequence, unexplained_rows
+from probekeeper.store.documents import StoredDocument
 from probekeeper.store.objects import POINTER, MissingObjectError
+from probekeeper.store.schema.releases import releases, row_checks
 from probekeeper.workspace import Workspace
+
+_NOTE = StoredDocument("state/release.json", 1, "publish")
+
+
+class Release(NamedTuple):
+    version: str
+    sequence: int
+    public_key: str
+
+
+class LastRelease(NamedTuple):
+    last: Release | None
+    # A publisher that was killed may or may not have made it current.
+    begun: Release | None
+    # The private store's, which outlives a restored database.
+    noted: Release | None
+    # The database is from a version that recorded no release.
+    predates_records: bool
+
+
+def load_last_release(ws: Workspace) -> LastRelease:
+    with ws.db.read() as connection:
+        known = {
+            row.is_out: Release(row.version, row.sequence, row.public_key)
+            for row in connection.execute(select(releases))
+        }
+        unchecked = connection.scalar(select(row_checks.c.id).where(row_checks.c.last_decision.is_(None)))
+    note, noted = _NOTE.load(ws.snapshots), None
+    with suppress(KeyError, TypeError):
+        noted = note and Release(**note["release"])
+    return LastRelease(known.get(True), known.get(False), noted or None, bool(unchecked) and True not in known)
+
+
+def save_last_release(ws: Workspace, release: Release, *, is_out: bool = True) -> None:
+    with ws.db.write() as connection:
+        connection.execute(delete(releases).where(releases.c.is_out.in_({False, is_out})))
+        connection.execute(insert(releases).values(is_out=is_out, **release._asdict()))
+    if is_out:
+        note_release(ws, release)
+
+
+def note_release(ws: Workspace, release: Release) -> None:
+    _NOTE.save(ws.snapshots, {"release": release._asdict()})
+
 
 _ROWS_NAMED = 30
 _FORCE = "`probekeeper publish --force`"
@@ -31,24 +79,24 @@ def require_current(ws: Workspace) -> Current | None:
         ) from None
 
 
-class Lineage:
-    """The current release, held against what the database and the private store remember. Needs the publish lock."""
+class ReleaseCheck:
+    """Compares the current release with what the database and the private store recorded. Needs the publish lock."""
 
     def __init__(self, ws: Workspace, current: Manifest | None, key: PublicKey) -> None:
         self._ws, self._current, self._key = ws, current, key
-        known = self._known = recall(ws)
+        known = self._known = load_last_release(ws)
         came_out = current and known.begun and known.begun.version == current.version
         self._last = known.begun if came_out else known.last
-        self._is_inherited = known.is_inherited and not (self._last or known.noted)
+        self._predates_records = known.predates_records and not (self._last or known.noted)
         witnesses = [release for release in (self._last, known.noted) if release]
-        if self._is_inherited and (highest := inherited.highest_sequence(ws, current)):
+        if self._predates_records and (highest := highest_sequence(ws, current)):
             witnesses.append(Release("", highest, ""))
         self._newest = max(witnesses, key=lambda release: release.sequence, default=None)
         self.sequence = max(self._newest.sequence if self._newest else 0, current.sequence if current else 0)
         self._store_is_older = self.sequence > (current.sequence if current else 0)
 
     def store_faults(self, *, force: bool = False) -> Iterator[str]:
-        """Raises for what even `force` must not pass."""
+        """Yields the faults of the key and the published store. Raises for one that `force` may not accept."""
         if self._key_has_changed():
             cause = "The signing key is not the one that signed the last release, so probes would refuse the next."
             if force and not self._ws.settings.signing_key:
@@ -75,19 +123,19 @@ class Lineage:
                 + "Check --home and database_url, or restore a newer backup. If there is none, import the lists, "
                 f"`probekeeper retire` each row that must not come back, and run {_FORCE}."
             )
-        oddities = rows.oddities
+        unexplained = rows.unexplained
         if rows.is_first and not self.database_is_older:
-            oddities = list(inherited.unexplained_rows(self._ws, draft))
-        if oddities:
+            unexplained = list(unexplained_rows(self._ws, draft))
+        if unexplained:
             yield (
                 f"Rows have changed in the database {self._ws.db}, and no import or decision explains it: "
-                f"{named(oddities)}. It is damaged, edited by hand, or from an older backup. Restore the newest backup "
+                f"{named(unexplained)}. It is damaged, edited by hand, or from an older backup. Restore the newest backup "
                 f"into an empty database. Or mend the rows with `import`, `add` and `retire`, and run {_FORCE}."
             )
 
     @cached_property
     def database_is_older(self) -> bool:
-        if self._is_inherited or self._current is None:
+        if self._predates_records or self._current is None:
             return False
         if self._last and (self._last.version == self._current.version or self._last.sequence > self._current.sequence):
             return False
@@ -100,12 +148,12 @@ class Lineage:
         return True
 
     def adopt(self) -> None:
-        """Remembers the newest release that anything knows of, once the faults are mended or accepted."""
+        """Records the newest release that anything knows of, once the faults are mended or accepted."""
         release = self._newest
         if self._current and not self._store_is_older and not (release and release.version == self._current.version):
             release = Release(self._current.version, self.sequence, "" if self._key_has_changed() else str(self._key))
         if release and release != self._known.last:
-            remember(self._ws, release)
+            save_last_release(self._ws, release)
         elif release and release != self._known.noted:
             note_release(self._ws, release)
 
@@ -128,11 +176,11 @@ class Lineage:
             )
         return (
             f"Set signing_key as it was, or restore {self._ws.snapshots.address(KEY_FILE)} from a backup. "
-            f"If the key is lost for good, {NEW_KEY_ADVICE}."
+            f"If you cannot get it back, {NEW_KEY_ADVICE}."
         )
 
-    def _changes_since(self, current: Manifest, draft: ReleaseContents) -> Iterator[Oddity]:
-        """Rows that would come back are first, since one of them may endanger somebody."""
+    def _changes_since(self, current: Manifest, draft: ReleaseContents) -> Iterator[UnexplainedChange]:
+        """Yields the rows that would change. Those that would come back are first: one may endanger somebody."""
         words = {
             ChangeKind.ADDED: "would be listed",
             ChangeKind.REMOVED: "would leave",
@@ -145,7 +193,9 @@ class Lineage:
                     before = load_list(self._ws.published, current, name)
                     changes += list(compare_lists(name, before, draft.load(name).listed, {}))
         for kind, what in words.items():
-            yield from (Oddity(change.list_name, change.url, what) for change in changes if change.kind is kind)
+            yield from (
+                UnexplainedChange(change.list_name, change.url, what) for change in changes if change.kind is kind
+            )
 
 
 def lost_removals_fault(rows: Sequence[tuple[str, str]]) -> str:

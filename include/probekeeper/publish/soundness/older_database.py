@@ -1,4 +1,4 @@
-"""Checks a database that remembers no release, as far as the stores allow."""
+"""Checks a database from a version that recorded no release, as far as the stores allow."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from probekeeper.lists.merging import ADDED_UPSTREAM
-from probekeeper.lists.row_checks import Oddity
+from probekeeper.lists.row_checks import UnexplainedChange
 from probekeeper.private_store import KEY_FILE
 from probekeeper.publish.attempts import NOTES
 from probekeeper.publish.changes import ChangeKind, compare_lists
@@ -26,7 +26,7 @@ _SPARE_NUMBERS = 1000
 
 
 def highest_sequence(ws: Workspace, current: Manifest | None) -> int:
-    """The highest number that probes may have seen, or 0. Where the releases are gone, it errs on the high side."""
+    """Returns the highest number that probes may have seen, or 0. If the releases are gone, it guesses high."""
     unfinished = {key.removeprefix(NOTES) for key in ws.snapshots.keys(NOTES)}
     versions = {key.split("/")[1] for key in ws.published.keys("releases/") if key.endswith(f"/{MANIFEST}")}
     if finished := versions - unfinished:
@@ -44,7 +44,7 @@ def highest_sequence(ws: Workspace, current: Manifest | None) -> int:
     return done + decided + _SPARE_NUMBERS if has_published else 0
 
 
-def unexplained_rows(ws: Workspace, draft: ReleaseContents) -> Iterator[Oddity]:
+def unexplained_rows(ws: Workspace, draft: ReleaseContents) -> Iterator[UnexplainedChange]:
     """Compares with the last release that was built from a database."""
     parent = next(dropwhile(lambda manifest: manifest.restores, list_releases(ws.published)), None)
     for name, facts in parent.lists.items() if parent else ():
@@ -53,7 +53,7 @@ def unexplained_rows(ws: Workspace, draft: ReleaseContents) -> Iterator[Oddity]:
                 yield from _unexplained_in(ws, parent, draft, name)
 
 
-def _unexplained_in(ws: Workspace, parent: Manifest, draft: ReleaseContents, name: str) -> Iterator[Oddity]:
+def _unexplained_in(ws: Workspace, parent: Manifest, draft: ReleaseContents, name: str) -> Iterator[UnexplainedChange]:
     with ws.db.read() as connection:
         query = select(urls.c.url, entries.c.changed_at, entries.c.change_reason).join_from(entries, urls)
         stamps = {row.url: row for row in connection.execute(query.where(entries.c.list_name == name))}
@@ -68,11 +68,11 @@ def _unexplained_in(ws: Workspace, parent: Manifest, draft: ReleaseContents, nam
         if change.kind is ChangeKind.ADDED and stamp and stamp.changed_at:
             arrivals.add(change.url)
         elif stamp is None or stamp.change_reason in (None, ADDED_UPSTREAM):
-            yield Oddity(
+            yield UnexplainedChange(
                 name, change.url, {ChangeKind.REMOVED: "lost", ChangeKind.ADDED: "added"}.get(change.kind, "altered")
             )
     for earlier in list_releases(ws.published) if arrivals else ():
         if earlier.sequence < parent.sequence:
             returned = arrivals & {item.row.url for item in load_list(ws.published, earlier, name)}
-            yield from (Oddity(name, url, "back after its removal") for url in sorted(returned))
+            yield from (UnexplainedChange(name, url, "back after its removal") for url in sorted(returned))
             arrivals -= returned
