@@ -11,7 +11,7 @@ import numpy as np
 
 from probekeeper.meaning.embedding import TokenVectors, WholeEncoder, find_model
 from probekeeper.meaning.extract import extract_text
-from probekeeper.meaning.translators import NearestEnglish
+from probekeeper.meaning.tools import NearestEnglish
 from probekeeper.settings import Settings
 from probekeeper.topics.categories import Features, learn_categories
 from probekeeper.topics.dictionary import words_worth_translating

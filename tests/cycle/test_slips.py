@@ -5,8 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from probekeeper.curation.batches import decide_each
-from probekeeper.curation.dropping import drop_list
+from probekeeper.curation.batches import decide_each, drop_list
 from probekeeper.curation.lookups import logged_decisions
 from probekeeper.curation.newcomers import vet_addition
 from probekeeper.curation.sheets import queue_sheet

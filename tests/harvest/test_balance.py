@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probekeeper.curation.members import Member
+from probekeeper.curation.listed import Member
 from probekeeper.harvest.balance import Purpose, Waiting, assess_needs, choose_additions, over_covered
 from probekeeper.harvest.records import Candidate, Lead
 from probekeeper.harvest.relevance import Pages, rate_relevance

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text
 
+from probekeeper.curation.batches import drop_list
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.dropping import drop_list
 from probekeeper.curation.removals import note_removals
 from probekeeper.errors import ProbekeeperError, UnsoundStateError
 from probekeeper.operations.backups import back_up, restore

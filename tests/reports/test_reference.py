@@ -70,7 +70,7 @@ def test_the_report_compares_with_a_walk_and_a_failed_walk_loses_nothing(workspa
     assert "Not compared" in make_report(workspace)["associations"]["note"]
 
     add_topics(workspace, {1: ["protest"], 2: ["shoes"]}, {url_id: {1: 0.9, 2: 0.1} for url_id in ids.values()})
-    monkeypatch.setattr(current, "load_analyst", lambda ws: KnowsShoes())
+    monkeypatch.setattr(current, "load_models", lambda ws: KnowsShoes())
     by_list = make_report(workspace)["associations"]["by_list"]
     assert "random walk" in by_list["reference"]
     assert {cell["subject"]: cell["reference_share"] for cell in by_list["significant"]} == {

@@ -10,7 +10,7 @@ from probekeeper.errors import InputError
 from probekeeper.reading.words import count_words
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics import pages as topic_pages
-from probekeeper.topics.changes import merge_topics, name_topic
+from probekeeper.topics.catalogue import merge_topics, name_topic
 from probekeeper.topics.current import list_topics, load_models, load_topic_test
 from probekeeper.topics.steps import fit_topics
 from probekeeper.workspace import Workspace

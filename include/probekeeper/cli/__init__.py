@@ -10,21 +10,21 @@ from typing import Annotated
 import typer
 
 from probekeeper import __version__
-from probekeeper.cli import cycle, lists, operations, proposals, releases, reports, review, topics
-from probekeeper.cli.alerting import AlertingCommands
+from probekeeper.cli import cycle, lists, operations, proposals, releases, reports, topics
+from probekeeper.cli.common import GroupedCommands
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
 
 log = logging.getLogger(__name__)
 
 app = typer.Typer(
-    cls=AlertingCommands,
+    cls=GroupedCommands,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     add_completion=False,
     no_args_is_help=True,
 )
-for _group in (cycle, lists, proposals, review, topics, reports, releases, operations):
+for _group in (cycle, lists, proposals, topics, reports, releases, operations):
     app.add_typer(_group.app)
 
 

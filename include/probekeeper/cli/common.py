@@ -17,6 +17,7 @@ import typer
 from typer.core import TyperGroup
 
 from probekeeper import logs
+from probekeeper.errors import ProbekeeperError
 from probekeeper.spreadsheets import as_text_cell
 
 if TYPE_CHECKING:
@@ -26,6 +27,21 @@ if TYPE_CHECKING:
 # Keys of `context.meta`, for the alert about a failure.
 COMMAND, WORKSPACE = "probekeeper.command", "probekeeper.workspace"
 
+# What the DAGs do, and cron does where there is no Airflow.
+_UNATTENDED = frozenset(
+    {
+        "run",
+        "publish",
+        "harvest",
+        "successors",
+        "topics fit",
+        "stale",
+        "report",
+        "refresh-signatures",
+        "prune",
+        "backup",
+    }
+)
 _NEED_NO_EARLIER_STATE = frozenset(
     {"sample", "run", "check", "import", "lint", "pull", "restore", "airflow", "doctor", "train", "refresh-signatures"}
 )
@@ -126,7 +142,6 @@ HEADINGS = {
     "cycle": "Judging URLs",
     "lists": "Lists",
     "proposals": "Curating",
-    "review": "Curating",
     "topics": "Finding new URLs",
     "reports": "Reports",
     "releases": "Releases",
@@ -152,3 +167,21 @@ class GroupedCommands(TyperGroup):
                 formatter.write_dl(
                     [(name.ljust(width), command.get_short_help_str(200)) for name, command in commands.items()]
                 )
+
+    def invoke(self, ctx: Any) -> Any:
+        """Tells the webhook when a command that runs unattended fails."""
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            command, is_foreseen = ctx.meta.get(COMMAND), isinstance(error, ProbekeeperError)
+            # A cycle that has begun sends its own alerts.
+            is_told = command == "run" and is_foreseen and WORKSPACE in ctx.meta
+            if command in _UNATTENDED and not is_told:
+                from probekeeper.services.alerts import alert_failure
+
+                # The text of any other error is unchecked, and could hold a credential.
+                cause = str(error) if is_foreseen else "Its output has the cause."
+                alert_failure(f"`{command}` failed. {cause}", home=ctx.params["home"])
+            raise

@@ -44,9 +44,9 @@ def drop_list(context: typer.Context, list_name: Annotated[str, typer.Argument(m
 
     Example: probekeeper drop-list old-copy
     """
-    from probekeeper.curation import dropping
+    from probekeeper.curation import batches
 
-    dropping.drop_list(open_workspace(context), current_user(), list_name)
+    batches.drop_list(open_workspace(context), current_user(), list_name)
     print(f"Dropped the list {printable(list_name)}. `probekeeper publish` or the next cycle releases the rest.")
 
 

@@ -84,7 +84,7 @@ def name(
 
     Example: probekeeper topics name 12 "Labour rights"
     """
-    from probekeeper.topics.changes import name_topic
+    from probekeeper.topics.catalogue import name_topic
 
     name_topic(open_workspace(context), current_user(), topic_id, name)
     print(f"Named topic {topic_id}." if name.strip() else f"Topic {topic_id} has no name now.")
@@ -100,7 +100,7 @@ def merge(
 
     Example: probekeeper topics merge 26 61
     """
-    from probekeeper.topics.changes import merge_topics
+    from probekeeper.topics.catalogue import merge_topics
 
     merge_topics(open_workspace(context), current_user(), topic_id, into)
     print(f"Topic {topic_id} now counts as topic {into}.")
@@ -112,7 +112,7 @@ def unmerge(context: typer.Context, topic_id: _TopicId) -> None:
 
     Example: probekeeper topics unmerge 26
     """
-    from probekeeper.topics.changes import separate_topic
+    from probekeeper.topics.catalogue import separate_topic
 
     separate_topic(open_workspace(context), current_user(), topic_id)
     print(f"Topic {topic_id} is separate again. Its pages return to it at the next `topics fit`.")

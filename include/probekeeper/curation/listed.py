@@ -9,8 +9,9 @@ from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.proposals import Action, Concern, Draft, State
 from probekeeper.history.status import Status
-from probekeeper.store.schema.lists import current_category, decisions, entries, is_watched, proposals
+from probekeeper.store.schema.lists import current_category, decisions, entries, is_listed, is_watched, proposals
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.store.schema.topics import page_topics
 from probekeeper.verdicts.records import Verdict
 
 _DEAD_OR_UNREACHABLE = (Status.DEAD, Status.UNREACHABLE)
@@ -164,3 +165,45 @@ def _current_case(row: Row, cases: dict[tuple[str, str], Case]) -> Case:
     if row.added_here and row.changed_at > row.status_since:
         return case._replace(waits_because="It was already dead when it was added.")
     return case
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    list_name: str
+    url_id: int
+    url: str
+    category: str
+    # False for a row that has been retired.
+    listed: bool = True
+    status: str = "alive"
+    pinned: bool = False
+    notes: str = ""
+    # The rest is None for a URL that had no page at the last fit.
+    topic_id: int | None = None
+    language: str | None = None
+    suggested_category: str | None = None
+    category_confidence: float | None = None
+    # A curator has set its category here.
+    recategorised: bool = False
+
+
+def load_members(connection: Connection) -> list[Member]:
+    query = select(
+        entries.c.list_name,
+        entries.c.url_id,
+        urls.c.url,
+        current_category,
+        is_listed,
+        urls.c.status,
+        urls.c.pinned,
+        entries.c.notes,
+        page_topics.c.topic_id,
+        page_topics.c.language,
+        page_topics.c.suggested_category,
+        page_topics.c.category_confidence,
+        entries.c.category_override.is_not(None),
+    )
+    joined = entries.join(urls).outerjoin(page_topics, page_topics.c.url_id == urls.c.id)
+    return [
+        Member(*row) for row in connection.execute(query.select_from(joined).where(is_watched).order_by(entries.c.id))
+    ]

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from probekeeper.curation.members import Member
+from probekeeper.curation.listed import Member
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.harvest.records import Candidate
 from probekeeper.harvest.sensitive import SENSITIVE

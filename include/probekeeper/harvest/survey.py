@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.curation.members import Member, load_members
+from probekeeper.curation.listed import Member, load_members
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.harvest.balance import Needs, Waiting, assess_needs

@@ -10,13 +10,12 @@ import orjson
 from sqlalchemy import Executable, select
 
 from probekeeper.categories import CATEGORIES
-from probekeeper.curation.dropping import dropped_lists
 from probekeeper.lists.records import Row
 from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts
 from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import ListState, PublishedRow
-from probekeeper.store.schema.lists import curated_lists, entries, is_curated, is_listed, lists
+from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, is_curated, is_listed, lists
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics, topics
 from probekeeper.topics.labels import topic_label
@@ -46,7 +45,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
                 places[name] = spool.tell(), spool.write(_packed(state))
             check.finish()
             known = connection.execute(curated_lists.add_columns(lists.c.licence, lists.c.credit)).all()
-            dropped = dropped_lists(connection)
+            dropped = frozenset(connection.scalars(select(decisions.c.note).where(decisions.c.action == DROP_LIST)))
 
         def load(name: str) -> ListState:
             if name not in places:

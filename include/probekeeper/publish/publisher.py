@@ -12,7 +12,6 @@ import orjson
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
-from probekeeper.publish.attempts import Attempts
 from probekeeper.publish.changes import ChangeKind, ChangeLog, compare_lists
 from probekeeper.publish.formats import GlobalRows, list_files
 from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
@@ -27,7 +26,7 @@ from probekeeper.publish.releases import (
     verify_release,
 )
 from probekeeper.publish.signing import SigningKey
-from probekeeper.publish.writing import ReleaseWriter, put_public, refresh_copies
+from probekeeper.publish.writing import Attempts, ReleaseWriter, put_public, refresh_copies
 from probekeeper.store.objects import MissingObjectError, ObjectStore
 
 log = logging.getLogger(__name__)

@@ -1,18 +1,30 @@
-"""Puts a release into the store so that it appears whole or not at all."""
+"""Puts a release into the store so that it appears whole or not at all, and clears failed attempts away."""
 
 import logging
+import shutil
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
-from probekeeper.errors import ConflictError
-from probekeeper.publish.manifest import MANIFEST, SIGNATURE, FileFacts, Manifest, Pointer, file_facts, release_key
+from probekeeper.errors import ConflictError, StoreError
+from probekeeper.publish.manifest import (
+    MANIFEST,
+    SIGNATURE,
+    FileFacts,
+    Manifest,
+    Pointer,
+    file_facts,
+    release_key,
+    sequence_of,
+)
 from probekeeper.publish.records import VerificationError
-from probekeeper.publish.releases import Current, current_release, read_file
+from probekeeper.publish.releases import Current, current_release, list_releases, read_file
 from probekeeper.publish.signing import SigningKey
+from probekeeper.store.folder import FolderStore
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
 log = logging.getLogger(__name__)
@@ -132,3 +144,43 @@ def _in_parallel() -> Iterator[Callable[[Callable[[], None]], None]]:
             future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+NOTES = "publishing/"
+
+
+class Attempts:
+    def __init__(self, published: ObjectStore, private: ObjectStore) -> None:
+        self.published = published
+        self.private = private
+
+    def begin(self, version: str) -> None:
+        self.private.put(NOTES + version, b"")
+
+    def abandon(self, version: str) -> None:
+        """Erases our own attempt, which never moved the pointer. Ignores store errors, the likely cause."""
+        with suppress(StoreError):
+            self._erase(version)
+            self.private.delete(NOTES + version)
+
+    def tidy(self) -> None:
+        """Erases each attempt whose sequence number another release took. A later one may still be running."""
+        noted = [key.removeprefix(NOTES) for key in self.private.keys(NOTES)]
+        if not noted:
+            return
+        oldest = min(map(sequence_of, noted))
+        releases = takewhile(lambda manifest: manifest.sequence >= oldest, list_releases(self.published))
+        winners = {manifest.sequence: manifest.version for manifest in releases}
+        for version in noted:
+            if winner := winners.get(sequence_of(version)):
+                if winner != version:
+                    self._erase(version)
+                self.private.delete(NOTES + version)
+
+    def _erase(self, version: str) -> None:
+        self.published.delete(release_key(version, MANIFEST))
+        if isinstance(self.published, FolderStore):
+            # Deleting by key would leave empty folders and half-written files.
+            shutil.rmtree(self.published.address(release_key(version)), ignore_errors=True)
+        for key in list(self.published.keys(release_key(version))):
+            self.published.delete(key)

@@ -1,4 +1,4 @@
-"""Sets up the tests of topic against list and against language."""
+"""Sets up the tests of topic against list and language, and keeps the sample that they compare with."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,9 @@ import numpy as np
 from probekeeper.errors import InputError
 from probekeeper.reports.associations import MIN_PAGES, associate
 from probekeeper.reports.facts import Listing
+from probekeeper.store.documents import StoredDocument
+from probekeeper.topics import current
+from probekeeper.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +83,21 @@ def _matrix(pages: Sequence[Mapping[Any, float]], columns: Mapping[Any, int]) ->
                 matrix[row, columns[subject]] = max(weight, 1e-12)
     totals = matrix.sum(axis=1)
     return matrix[totals > 0] / totals[totals > 0, None]
+
+
+_REFERENCE = StoredDocument("models/reference.json", version=1, made_by="reference")
+
+
+def save_reference(ws: Workspace, source: str, pages: Sequence[Mapping[str, Any]]) -> None:
+    """Each page has its `url` and the counts of its `words`."""
+    _REFERENCE.save(ws.snapshots, {"source": source, "drawn_on": ws.now().date(), "pages": pages})
+
+
+def load_reference(ws: Workspace) -> WebSample | None:
+    """The stored sample under the newest topics; None if none was drawn."""
+    stored = _REFERENCE.load(ws.snapshots)
+    if stored is None:
+        return None
+    models = current.load_models(ws)
+    pages = [models.topic_weights(page["words"]) for page in stored["pages"]] if models else []
+    return WebSample(f"the web at large ({stored['source']}, {stored['drawn_on']})", pages)

@@ -10,8 +10,8 @@ from probekeeper.history.risks import load_forecasts
 from probekeeper.logs import escaped
 from probekeeper.publish.writing import put_public
 from probekeeper.reports.facts import load_facts
+from probekeeper.reports.leanings import load_reference
 from probekeeper.reports.page import as_html
-from probekeeper.reports.reference import load_reference
 from probekeeper.reports.scorecard import build_scorecard
 from probekeeper.reports.tables import as_csv, as_json
 from probekeeper.store.schema.lists import lists

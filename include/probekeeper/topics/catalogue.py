@@ -1,15 +1,17 @@
-"""Topics as curators know them: their ids, names, keywords and merges."""
+"""Topics as curators know them: ids, names, keywords and merges. Each change is logged as a decision."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from probekeeper.errors import InputError
+from probekeeper.curation.decisions import Decider
+from probekeeper.errors import ConflictError, InputError
 from probekeeper.store.database import hold_until_commit, storable, upsert
 from probekeeper.store.schema.topics import page_topics, topics
 from probekeeper.topics.labels import topic_label
 from probekeeper.topics.model import merge_weights
+from probekeeper.workspace import Workspace
 
 MAX_NAME_LENGTH = 80
 _MAX_ID = 2**31 - 1
@@ -62,37 +64,52 @@ def save_topics(connection: Connection, keywords: Mapping[int, Mapping[str, list
     )
 
 
-def set_name(connection: Connection, topic_id: int, name: str) -> None:
-    tidy = " ".join(storable(name).split())
-    if len(tidy) > MAX_NAME_LENGTH:
-        raise InputError(f"A topic's name may have {MAX_NAME_LENGTH} characters. Shorten it.")
-    connection.execute(update(topics).where(topics.c.id == _group_of(connection, topic_id)).values(name=tidy or None))
+def name_topic(ws: Workspace, actor: str, topic_id: int, name: str, was: str | None = None) -> None:
+    """Names a topic. Refuses if its name is no longer `was`, the one that the curator saw."""
+    with ws.db.write() as connection:
+        decider = Decider(connection, ws.settings, ws.now(), actor)
+        topic = load_topics(connection).get(topic_id)
+        if topic and was not in (None, topic.name or ""):
+            raise ConflictError(f"Someone has just renamed this topic to {topic.label}. Reload, and look again.")
+        tidy = " ".join(storable(name).split())
+        if len(tidy) > MAX_NAME_LENGTH:
+            raise InputError(f"A topic's name may have {MAX_NAME_LENGTH} characters. Shorten it.")
+        connection.execute(
+            update(topics).where(topics.c.id == _group_of(connection, topic_id)).values(name=tidy or None)
+        )
+        decider.record("name topic", f"{topic_id}: {name}")
 
 
-def merge(connection: Connection, topic_id: int, into: int) -> None:
+def merge_topics(ws: Workspace, actor: str, topic_id: int, into: int) -> None:
     """Merges two topics, so that they count as one with their probabilities summed."""
-    hold_until_commit(connection, "topic merges")
-    source, target = _group_of(connection, topic_id), _group_of(connection, into)
-    if source == target:
-        raise InputError(f"Topics {topic_id} and {into} are one topic already.")
-    members = (topics.c.id == source) | (topics.c.merged_into == source)
-    connection.execute(update(topics).where(members).values(merged_into=target))
-    name = connection.scalar(select(topics.c.name).where(topics.c.id == source))
-    connection.execute(update(topics).where(topics.c.id == target, topics.c.name.is_(None)).values(name=name))
-    changes = []
-    for row in connection.execute(select(page_topics.c.url_id, page_topics.c.weights)).all():
-        if str(source) in (row.weights or {}):
-            weights = merge_weights({int(topic): p for topic, p in row.weights.items()}, {source: target})
-            changes.append({"page": row.url_id, "weights": weights, "topic_id": next(iter(weights))})
-    if changes:
-        connection.execute(update(page_topics).where(page_topics.c.url_id == bindparam("page")), changes)
+    with ws.db.write() as connection:
+        decider = Decider(connection, ws.settings, ws.now(), actor)
+        hold_until_commit(connection, "topic merges")
+        source, target = _group_of(connection, topic_id), _group_of(connection, into)
+        if source == target:
+            raise InputError(f"Topics {topic_id} and {into} are one topic already.")
+        members = (topics.c.id == source) | (topics.c.merged_into == source)
+        connection.execute(update(topics).where(members).values(merged_into=target))
+        name = connection.scalar(select(topics.c.name).where(topics.c.id == source))
+        connection.execute(update(topics).where(topics.c.id == target, topics.c.name.is_(None)).values(name=name))
+        changes = []
+        for row in connection.execute(select(page_topics.c.url_id, page_topics.c.weights)).all():
+            if str(source) in (row.weights or {}):
+                weights = merge_weights({int(topic): p for topic, p in row.weights.items()}, {source: target})
+                changes.append({"page": row.url_id, "weights": weights, "topic_id": next(iter(weights))})
+        if changes:
+            connection.execute(update(page_topics).where(page_topics.c.url_id == bindparam("page")), changes)
+        decider.record("merge topics", f"{topic_id} into {into}")
 
 
-def separate(connection: Connection, topic_id: int) -> None:
+def separate_topic(ws: Workspace, actor: str, topic_id: int) -> None:
     """Undoes a merge. Pages get their own weights back at the next fit."""
-    if _group_of(connection, topic_id) == topic_id:
-        raise InputError(f"Topic {topic_id} is not merged into another.")
-    connection.execute(update(topics).where(topics.c.id == topic_id).values(merged_into=None))
+    with ws.db.write() as connection:
+        decider = Decider(connection, ws.settings, ws.now(), actor)
+        if _group_of(connection, topic_id) == topic_id:
+            raise InputError(f"Topic {topic_id} is not merged into another.")
+        connection.execute(update(topics).where(topics.c.id == topic_id).values(merged_into=None))
+        decider.record("separate topic", str(topic_id))
 
 
 def _group_of(connection: Connection, topic_id: int) -> int:

@@ -1,6 +1,6 @@
-"""Learns category codes from labelled pages, in whatever languages they are, by kernel ridge regression."""
+"""Learns category codes from labelled pages in any language, by kernel ridge regression, and finds wrong ones."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from scipy import sparse
 from scipy.special import log_softmax, softmax
 
 from probekeeper.categories import UNCATEGORISED
+from probekeeper.curation.listed import Member
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.history.status import Status
 from probekeeper.meaning.arrays import pack_arrays, unit_rows, unpack_arrays
 
 # None of these says what a page is about.
@@ -166,3 +169,35 @@ def _calibrate(scores: np.ndarray, targets: np.ndarray) -> float:
 
 def _suggestions(codes: Sequence[str], scores: np.ndarray) -> list[CategoryGuess]:
     return [CategoryGuess(codes[row.argmax()], round(float(row.max()), 4)) for row in softmax(scores, axis=1)]
+
+
+LEAST_CONFIDENCE = 0.9
+MAX_PER_LIST = 10
+# A model that has seen fewer pages of a category is in no position to contradict a curator.
+_EXAMPLES_TO_CONTRADICT = 20
+
+
+def miscategorised(members: Sequence[Member]) -> list[Draft]:
+    """Returns proposals to recategorise the few surest cases on each list."""
+    judged = [member for member in members if member.listed and member.suggested_category]
+    examples = Counter(category for _url_id, category in {(member.url_id, member.category) for member in judged})
+    by_list: dict[str, list[Draft]] = defaultdict(list)
+    for member in judged:
+        suggested, confidence = member.suggested_category or "", member.category_confidence or 0
+        is_known = member.category == UNCATEGORISED or examples[member.category] >= _EXAMPLES_TO_CONTRADICT
+        if (
+            suggested != member.category
+            and confidence >= LEAST_CONFIDENCE
+            and is_known
+            and examples[suggested] >= _EXAMPLES_TO_CONTRADICT
+            and member.category != "CTRL"
+            and member.status == Status.ALIVE
+            and not member.recategorised
+        ):
+            reason = f"Its page looks like {suggested}, not {member.category}."
+            evidence = {"listed_as": member.category, "confidence": confidence}
+            row = member.list_name, Action.RECATEGORISE, member.url, suggested
+            by_list[member.list_name].append(
+                Draft(*row, reason, grounds=suggested, evidence=evidence, score=confidence)
+            )
+    return [draft for drafts in by_list.values() for draft in sorted(drafts, key=lambda d: -d.score)[:MAX_PER_LIST]]

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from probekeeper.errors import ServiceError
-from probekeeper.meaning.translators import Translator
+from probekeeper.meaning.tools import Translator
 from probekeeper.progress import progress
 from probekeeper.store.database import Database, batches, upsert
 from probekeeper.store.schema.topics import translations

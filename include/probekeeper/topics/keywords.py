@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probekeeper.meaning.common_words import bare_word, is_content_word
+from probekeeper.meaning.extract import bare_word, is_content_word
 from probekeeper.reading.words import fold, split_words
 from probekeeper.topics.vocabulary import Bags
 

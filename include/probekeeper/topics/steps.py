@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from probekeeper.curation.members import load_members
+from probekeeper.curation.listed import load_members
 from probekeeper.curation.queue import announcing_proposals, raise_proposals, withdraw_others
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
@@ -20,14 +20,13 @@ from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import lists
 from probekeeper.store.schema.topics import page_extracts, page_topics, topic_models, topics
 from probekeeper.topics.catalogue import load_merges, save_topics
-from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories
+from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories, miscategorised
 from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
 from probekeeper.topics.fitting import Choice, Corpus, TooFewPagesError, fit_topic_model, topic_keywords
-from probekeeper.topics.matching import match_topics
+from probekeeper.topics.lda import match_topics
 from probekeeper.topics.model import TopicModel, merge_weights
 from probekeeper.topics.pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
-from probekeeper.topics.recategorising import miscategorised
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
 from probekeeper.workspace import Workspace
 

@@ -9,7 +9,7 @@ import numpy as np
 import Stemmer
 from scipy import sparse
 
-from probekeeper.meaning.common_words import bare_word, is_content_word
+from probekeeper.meaning.extract import bare_word, is_content_word
 
 # A language and a word in it.
 Word = tuple[str, str]

@@ -18,7 +18,7 @@ from probekeeper.curation.sheets import decide_from_sheet
 from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.publish.steps import publish
 from probekeeper.store.database import storable
-from probekeeper.topics.changes import merge_topics, name_topic, separate_topic
+from probekeeper.topics.catalogue import merge_topics, name_topic, separate_topic
 from probekeeper.web.context import Deciding
 
 log = logging.getLogger(__name__)

@@ -1,9 +1,11 @@
 """What every route is given: the workspace, the curator, and a way to answer with a page."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any
 
+import pycountry
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,10 +13,32 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.kinds import KINDS
 from probekeeper.logs import escaped
-from probekeeper.web import wording
+from probekeeper.publish.markdown import explorer_link, wayback_link
 from probekeeper.web.access import Curator, require_own_page
-from probekeeper.web.unpublished import find_unpublished
+from probekeeper.web.queries import find_unpublished
 from probekeeper.workspace import Workspace
+
+
+def _country(list_name: str) -> str:
+    country = pycountry.countries.get(alpha_2=list_name.upper())
+    return getattr(country, "common_name", country.name) if country else ""
+
+
+def _day(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d}" if moment else "never"
+
+
+def _minute(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"
+
+
+def _fact(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{str(name).replace('_', ' ')} {_fact(item)}" for name, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_fact, value))
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader("probekeeper.web"),
@@ -25,7 +49,15 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(wording.FILTERS)
+_TEMPLATES.filters.update(
+    country=_country,
+    day=_day,
+    minute=_minute,
+    wayback=wayback_link,
+    explorer=explorer_link,
+    fact=_fact,
+    number="{:,}".format,
+)
 _TEMPLATES.globals.update(
     KINDS=KINDS,
     CATEGORIES={code: name for code, name in sorted(CATEGORIES.items()) if code != UNCATEGORISED},

@@ -16,8 +16,7 @@ from probekeeper.store.schema.observations import urls
 from probekeeper.topics.current import list_topics
 from probekeeper.web.context import Viewing
 from probekeeper.web.evidence import gather_evidence
-from probekeeper.web.queries import PAGE_SIZE, ResultPage, health, paged, rows_of
-from probekeeper.web.unpublished import find_unpublished
+from probekeeper.web.queries import PAGE_SIZE, ResultPage, find_unpublished, health, paged, rows_of
 
 router = APIRouter()
 

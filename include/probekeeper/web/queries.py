@@ -1,14 +1,30 @@
-"""What the pages read from the database."""
+"""What the pages read: the state of the lists, and the changes that probes do not have yet."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, func, select
 
 from probekeeper.curation.proposals import State
-from probekeeper.store.schema.lists import current_category, entries, is_listed, is_watched, lists, proposals
+from probekeeper.errors import ProbekeeperError
+from probekeeper.publish.manifest import Manifest
+from probekeeper.publish.publisher import is_held
+from probekeeper.publish.releases import current_release, load_list
+from probekeeper.store.schema.lists import (
+    curated_lists,
+    current_category,
+    entries,
+    is_curated,
+    is_listed,
+    is_watched,
+    lists,
+    proposals,
+)
 from probekeeper.store.schema.observations import captures, urls
+from probekeeper.urls import without_credentials
+from probekeeper.workspace import Workspace
 
 PAGE_SIZE = 100
 
@@ -80,3 +96,62 @@ def rows_of(list_name: str | None = None, status: str = "", search: str = "") ->
         url, notes, title = (column.icontains(search, autoescape=True) for column in columns)
         query = query.where(url | notes | title)
     return query
+
+
+# A decision is dated a moment before a release can see it.
+_OVERLAP = timedelta(minutes=1)
+
+
+class RowChange(NamedTuple):
+    list_name: str
+    kind: str
+    url: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unpublished:
+    changes: list[RowChange] = field(default_factory=list)
+    is_held: bool = False
+    # Why the release could not be compared.
+    fault: str = ""
+
+
+def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
+    """Compares rows with the current release, so a decision that was undone in time counts for nothing.
+
+    Unless `thorough`, it is quick enough for every page: it reads only the lists that were changed since.
+    """
+    try:
+        current = current_release(ws.published)
+        release = current.manifest if current else None
+        held = release is not None and is_held(ws.published, release)
+        if held and not thorough:
+            return Unpublished(is_held=True)
+        with ws.db.read() as connection:
+            names = set(connection.scalars(curated_lists))
+            if release and (thorough or release.restores or release.created_at > ws.now()):
+                names |= release.lists.keys()
+            elif release:
+                changed = select(entries.c.list_name).where(entries.c.changed_at >= release.created_at - _OVERLAP)
+                names = (names ^ release.lists.keys()) | set(connection.scalars(changed.where(is_curated).distinct()))
+            changes = [change for name in sorted(names) for change in _compare(ws, connection, release, name)]
+        return Unpublished(changes, held)
+    except ProbekeeperError as error:
+        # Curators can go on deciding while the published store is down.
+        return Unpublished(fault=without_credentials(str(error)))
+
+
+def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[RowChange]:
+    query = select(urls.c.url, is_listed.label("listed"), current_category, entries.c.change_reason).join(entries)
+    rows = connection.execute(query.where(entries.c.list_name == name, is_curated)).all()
+    reasons = {row.url: row.change_reason for row in rows}
+    now = {row.url: row.category_code for row in rows if row.listed}
+    before = {item.row.url: item.row.category_code for item in load_list(ws.published, release, name)}
+    return [
+        RowChange(
+            name, "removed" if url not in now else "edited" if url in before else "added", url, reasons.get(url) or ""
+        )
+        for url in before | now
+        if before.get(url) != now.get(url)
+    ]

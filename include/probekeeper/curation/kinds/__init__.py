@@ -1,6 +1,6 @@
 """The kinds of proposal. Each says in one place how it is worded, what it does, and when it still applies."""
 
-from probekeeper.curation.kinds import joining, keeping, leaving, replacing
+from probekeeper.curation.kinds import joining, keeping, leaving
 from probekeeper.curation.kinds.base import ProposalKind
 from probekeeper.curation.proposals import Action
 from probekeeper.errors import InputError
@@ -8,8 +8,8 @@ from probekeeper.errors import InputError
 KINDS: dict[str, ProposalKind] = {
     Action.INCIDENT: leaving.IncidentQuestion(),
     Action.RETIRE: leaving.Retire(),
-    Action.MOVE: replacing.Move(),
-    Action.REPAIR: replacing.Repair(),
+    Action.MOVE: joining.Move(),
+    Action.REPAIR: joining.Repair(),
     Action.RESTORE: joining.Restore(),
     Action.PIN: keeping.Pin(),
     Action.UNPIN: keeping.Unpin(),

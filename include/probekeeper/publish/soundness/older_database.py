@@ -10,12 +10,12 @@ from sqlalchemy import func, select
 from probekeeper.lists.merging import ADDED_UPSTREAM
 from probekeeper.lists.row_checks import UnexplainedChange
 from probekeeper.private_store import KEY_FILE
-from probekeeper.publish.attempts import NOTES
 from probekeeper.publish.changes import ChangeKind, compare_lists
 from probekeeper.publish.manifest import MANIFEST, Manifest, sequence_of
 from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import VerificationError
 from probekeeper.publish.releases import list_releases, load_list
+from probekeeper.publish.writing import NOTES
 from probekeeper.store.objects import has_object
 from probekeeper.store.schema.lists import decisions, entries
 from probekeeper.store.schema.observations import cycles, urls
