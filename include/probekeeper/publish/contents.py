@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -117,19 +118,8 @@ def publishable(reason: str, home: str) -> str:
 
 
 def _packed(state: ListState) -> bytes:
-    listed = [
-        (
-            item.row.cells(),
-            item.status,
-            item.verdict,
-            item.status_reason,
-            item.last_good_date,
-            item.topic,
-            item.language,
-        )
-        for item in state.listed
-    ]
-    return orjson.dumps((listed, state.reasons))
+    known = attrgetter("status", "verdict", "status_reason", "last_good_date", "topic", "language")
+    return orjson.dumps(([(item.row.cells(), *known(item)) for item in state.listed], state.reasons))
 
 
 def _unpacked(name: str, data: bytes) -> ListState:

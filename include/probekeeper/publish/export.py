@@ -2,10 +2,9 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -67,10 +66,8 @@ def export_patches(
             for url, cause in plan.left_out.items():
                 log.warning("%s is left out of the patch for %s: %s.", url, name, cause)
             if plan.edits:
-                with ws.db.read() as connection:
-                    evidence = {edit.url: _evidence(connection, edit.url, home) for edit in plan.edits}
                 patch = b"".join(file.patch() for file in files.values())
-                yield Export(name, len(plan.edits), patch, pull_request(name, plan.edits, evidence))
+                yield Export(name, len(plan.edits), patch, _pull_request(ws, name, plan.edits))
 
 
 def _upstream_files(name: str, found: Sequence[ListFile], location: str) -> dict[str, UpstreamFile]:
@@ -136,33 +133,21 @@ def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str
     return decided
 
 
-def _evidence(connection: Connection, url: str, home: str) -> Proof:
-    latest = connection.execute(
-        select(captures.c.captured_at, captures.c.verdict, captures.c.reason)
-        .join_from(captures, urls, captures.c.url_id == urls.c.id)
-        .where(urls.c.url == url, ~captures.c.void)
-        .order_by(captures.c.captured_at.desc())
-        .limit(_CHECKS_SHOWN)
-    ).all()
-    checks = [Check(at, verdict, publishable(reason, home)) for at, verdict, reason in reversed(latest)]
-    return Proof(connection.scalar(select(urls.c.last_good_at).where(urls.c.url == url)), checks)
+def _evidence(ws: Workspace, edit: Edit) -> Iterator[str]:
+    """Yields a line for each of the URL's latest checks, and one with its last good date and links."""
+    this, home = urls.c.url == edit.url, str(ws.settings.home)
+    query = select(*captures.c["captured_at", "verdict", "reason"]).join(urls, captures.c.url_id == urls.c.id)
+    latest = query.where(this, ~captures.c.void).order_by(captures.c.captured_at.desc()).limit(_CHECKS_SHOWN)
+    with ws.db.read() as connection:
+        checks, good = connection.execute(latest).all(), connection.scalar(select(urls.c.last_good_at).where(this))
+    for at, verdict, reason in reversed(checks):
+        yield f"  - {at.date()}: {verdict}. {as_text(publishable(reason, home))}"
+    seen = f"Last seen alive on {good.date()}." if good else "Never seen alive by us." if checks else "Unchecked."
+    wayback, explorer = wayback_link(edit.url, good), explorer_link(edit.url, edit.list_name)
+    yield f"  - {seen} [Wayback Machine]({wayback}), [OONI Explorer]({explorer})"
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
-    at: datetime
-    verdict: str
-    reason: str
-
-
-@dataclass(frozen=True, slots=True)
-class Proof:
-    last_good_at: datetime | None = None
-    # The latest few, oldest first.
-    checks: Sequence[Check] = ()
-
-
-def pull_request(name: str, edits: Sequence[Edit], evidence: Mapping[str, Proof]) -> str:
+def _pull_request(ws: Workspace, name: str, edits: Sequence[Edit]) -> str:
     counts = Counter(edit.part for edit in edits)
     tally = ", ".join(f"{counts[part]} {part if counts[part] > 1 else part[:-1]}" for part in Part if counts[part])
     lines = [f"# Update the {as_text(name)} list: {tally}", "", "Prepared with probekeeper. Dates are UTC."]
@@ -171,19 +156,11 @@ def pull_request(name: str, edits: Sequence[Edit], evidence: Mapping[str, Proof]
             lines += ["", f"## {part.capitalize()}", ""]
         for edit in edits:
             if edit.part is part:
-                lines += _item(edit, name, evidence.get(edit.url, Proof()))
+                lines += [_item(edit, name), *_evidence(ws, edit)]
     return "\n".join(lines) + "\n"
 
 
-def _item(edit: Edit, name: str, evidence: Proof) -> Iterator[str]:
+def _item(edit: Edit, name: str) -> str:
     outcome = f" {'becomes' if edit.part is Part.REPAIRS else 'as'} {as_code(edit.outcome)}" if edit.outcome else ""
     elsewhere = f" (list {as_text(edit.list_name)})" if edit.list_name != name else ""
-    yield f"- {as_code(edit.url)}{outcome}{elsewhere}{': ' if edit.reason else ''}{as_text(edit.reason)}"
-    for check in evidence.checks:
-        yield f"  - {check.at.date()}: {check.verdict}. {as_text(check.reason)}"
-    good = evidence.last_good_at
-    seen = (
-        f"Last seen alive on {good.date()}." if good else "Never seen alive by us." if evidence.checks else "Unchecked."
-    )
-    wayback, explorer = wayback_link(edit.url, good), explorer_link(edit.url, edit.list_name)
-    yield f"  - {seen} [Wayback Machine]({wayback}), [OONI Explorer]({explorer})"
+    return f"- {as_code(edit.url)}{outcome}{elsewhere}{': ' if edit.reason else ''}{as_text(edit.reason)}"

@@ -88,14 +88,7 @@ def _test_list(results: Sequence[Mapping[str, str]]) -> bytes:
 
 def _status_csv(listed: Sequence[PublishedRow]) -> bytes:
     lines = (
-        (
-            item.row.url,
-            item.status,
-            item.verdict,
-            item.last_good_date,
-            as_text_cell(item.topic),
-            as_text_cell(item.language),
-        )
+        (item.row.url, item.status, item.verdict, item.last_good_date, *map(as_text_cell, (item.topic, item.language)))
         for item in listed
     )
     return as_lines(map(csv_line, (_STATUS_COLUMNS, *lines)))

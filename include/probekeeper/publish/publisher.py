@@ -17,7 +17,6 @@ from probekeeper.publish.formats import GlobalRows, list_files
 from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
 from probekeeper.publish.releases import (
-    Current,
     current_release,
     diff_releases,
     find_release,
@@ -56,7 +55,7 @@ class Publisher:
         self.key = key
         self.now = now.replace(microsecond=0)
         self.attempts = Attempts(store, private)
-        self.current: Current | None = current_release(store)
+        self.current = current_release(store)
         self.parent = self.current.manifest if self.current else None
         # The highest number that probes may have seen. It is above the parent's if the store has lost releases.
         self.sequence = self.parent.sequence if self.parent else 0
@@ -73,10 +72,11 @@ class Publisher:
 
     def publish(self, draft: ReleaseContents, as_of: datetime, *, force: bool = False) -> Publication:
         as_of = as_of.astimezone(UTC).replace(microsecond=0)
-        self.require_not_held()
         if parent := self.parent:
             if not force and _digests(parent.lists) == _digests(draft.lists):
-                return self._unchanged(parent, "No change to any row or status")
+                return self._finish(
+                    parent.version, False, "No change to any row or status. The current release is still"
+                )
             if as_of.date() < parent.as_of.date():
                 raise EarlierDateError(
                     f"The current release is as of {parent.as_of.date()}, so none is built as of {as_of.date()}, "
@@ -133,9 +133,7 @@ class Publisher:
             raise ConflictError(
                 f"Another publisher released to {self.store.address()} first, so ours was not published. Publish again."
             ) from None
-        self._tidy_store()
-        address = self.store.address(release_key(writer.version))
-        return Publication(writer.version, True, address, f"Published a release ({summary}): {address}")
+        return self._finish(writer.version, True, f"Published a release ({summary}):")
 
     @contextmanager
     def _attempt(self, writer: ReleaseWriter) -> Iterator[AddFile]:
@@ -191,10 +189,10 @@ class Publisher:
                 return read_file(self.store, self.parent, path)
         return None
 
-    def _unchanged(self, manifest: Manifest, why: str) -> Publication:
+    def _finish(self, version: str, is_new: bool, outcome: str) -> Publication:
         self._tidy_store()
-        address = self.store.address(release_key(manifest.version))
-        return Publication(manifest.version, False, address, f"{why}. The current release is still {address}")
+        address = self.store.address(release_key(version))
+        return Publication(version, is_new, address, f"{outcome} {address}")
 
     def _tidy_store(self) -> None:
         refresh_copies(self.store)

@@ -17,10 +17,7 @@ _PREFERENCE = {"alive": 0, "unchecked": 1, "unreachable": 2, "failing": 3, "dead
 def most_varied(listed: Sequence[PublishedRow], count: int) -> list[int]:
     """Returns the indexes of up to `count` rows, best first. Failing and dead URLs only if there are no others."""
     working = [index for index, item in enumerate(listed) if item.status not in _FAILING_OR_DEAD]
-    chosen = _greedy(listed, working, count)
-    if not chosen:
-        chosen = _greedy(listed, range(len(listed)), count)
-    return chosen
+    return _greedy(listed, working or range(len(listed)), count)
 
 
 def _greedy(listed: Sequence[PublishedRow], candidates: Sequence[int], count: int) -> list[int]:

@@ -20,7 +20,6 @@ from probekeeper.publish.soundness.faults import (
     Release,
     ReleaseCheck,
     load_last_release,
-    lost_removals_fault,
     named,
     note_release,
     require_current,
@@ -54,10 +53,8 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
         if (lost := lost_removals(ws)) and force:
             remove_again(ws, lost)
             log.warning("Retired again, as curators had decided: %s.", named([url for _, url in lost]))
-        elif lost:
-            faults.append(lost_removals_fault(lost))
         with release_contents(ws) as (draft, rows):
-            faults += check.database_faults(draft, rows)
+            faults += check.database_faults(draft, rows, [] if force else lost)
             if faults and not (force and draft.lists):
                 raise UnsoundStateError(" ".join(["Nothing was published.", *faults]))
             if not draft.lists:
@@ -89,11 +86,9 @@ def require_publishable(ws: Workspace) -> None:
         if not _has_published(ws):
             return
         check = _publisher(ws)[1]
-        faults = list(check.store_faults())
-        if lost := lost_removals(ws):
-            faults.append(lost_removals_fault(lost))
+        faults, lost = list(check.store_faults()), lost_removals(ws)
         with release_contents(ws) as (draft, rows):
-            faults += check.database_faults(draft, rows)
+            faults += check.database_faults(draft, rows, lost)
     if faults:
         raise UnsoundStateError(" ".join(faults))
 
@@ -122,7 +117,7 @@ def roll_back(ws: Workspace, release: str) -> Publication:
 
 
 def resume(ws: Workspace) -> bool:
-    """False if publishing was not held."""
+    """Ends the hold after a rollback. Returns False if there was none."""
     return lift_hold(ws.published)
 
 

@@ -111,7 +111,12 @@ class ReleaseCheck:
                 f"with release {self.sequence + 1}."
             )
 
-    def database_faults(self, draft: ReleaseContents, rows: RowCheck) -> Iterator[str]:
+    def database_faults(self, draft: ReleaseContents, rows: RowCheck, lost: Sequence[tuple[str, str]]) -> Iterator[str]:
+        if lost:
+            yield (
+                "Curators removed these rows, and this database has lost those decisions: "
+                f"{named([f'{url} on {list_name}' for list_name, url in lost])}. {_FORCE} retires them again."
+            )
         if self.database_is_older and self._current:
             changes = list(self._changes_since(self._current, draft))
             missing = sorted(self._current.lists.keys() - draft.lists.keys())
@@ -196,13 +201,6 @@ class ReleaseCheck:
             yield from (
                 UnexplainedChange(change.list_name, change.url, what) for change in changes if change.kind is kind
             )
-
-
-def lost_removals_fault(rows: Sequence[tuple[str, str]]) -> str:
-    return (
-        "Curators removed these rows, and this database has lost those decisions: "
-        f"{named([f'{url} on {list_name}' for list_name, url in rows])}. {_FORCE} retires them again."
-    )
 
 
 def named(rows: Sequence[object]) -> str:
