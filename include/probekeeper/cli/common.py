@@ -58,12 +58,12 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 ListOption = Annotated[str | None, typer.Option("--list", metavar="NAME", help="Only this list.")]
 
 
-def open_workspace(context: typer.Context, **overrides: Any) -> "Workspace":
+def open_workspace(context: typer.Context) -> "Workspace":
     from probekeeper.workspace import DATABASE_FILE, Workspace
 
     home: Path | None = context.find_root().params["home"]
     context.meta[COMMAND] = context.command_path.partition(" ")[2]
-    workspace = context.meta[WORKSPACE] = context.with_resource(Workspace.open(home, **overrides))
+    workspace = context.meta[WORKSPACE] = context.with_resource(Workspace.open(home))
     settings = workspace.settings
     logs.configure_logging(settings)
     has_state = settings.database_url or (settings.home / DATABASE_FILE).exists()

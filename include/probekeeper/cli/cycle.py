@@ -20,6 +20,8 @@ from probekeeper.errors import InputError
 
 app = typer.Typer()
 
+_Urls = Annotated[list[str] | None, typer.Argument(help="Default: every listed or retired URL.")]
+
 
 @app.command()
 def sample(context: typer.Context) -> None:
@@ -96,10 +98,7 @@ def check(
 
 @app.command()
 def status(
-    context: typer.Context,
-    urls: Annotated[list[str] | None, typer.Argument(help="Default: every listed or retired URL.")] = None,
-    list_name: ListOption = None,
-    output: FormatOption = Format.TEXT,
+    context: typer.Context, urls: _Urls = None, list_name: ListOption = None, output: FormatOption = Format.TEXT
 ) -> None:
     """Show URLs' status and latest verdict.
 
@@ -147,11 +146,7 @@ def explain(context: typer.Context, url: str, output: FormatOption = Format.TEXT
 
 
 @app.command()
-def rejudge(
-    context: typer.Context,
-    urls: Annotated[list[str] | None, typer.Argument(help="Default: every listed or retired URL.")] = None,
-    list_name: ListOption = None,
-) -> None:
+def rejudge(context: typer.Context, urls: _Urls = None, list_name: ListOption = None) -> None:
     """Derive verdicts again from stored snapshots. The next cycle acts on them.
 
     Example: probekeeper rejudge --list ir

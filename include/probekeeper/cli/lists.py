@@ -1,12 +1,14 @@
 """Commands that take lists in and hand changes back."""
 
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from probekeeper.cli.common import Format, FormatOption, current_user, open_workspace, print_records, printable
+from probekeeper.errors import InputError
 
 app = typer.Typer()
 
@@ -58,8 +60,6 @@ def lint(context: typer.Context, locations: Locations, output: FormatOption = Fo
 
     Example: probekeeper lint test-lists
     """
-    import tempfile
-
     from probekeeper.lists.lint import lint_files
     from probekeeper.lists.sources import list_files
 
@@ -95,7 +95,6 @@ def export_patch(
 
     Example: probekeeper export-patch ir --only removals --output patches
     """
-    from probekeeper.errors import InputError
     from probekeeper.publish.export import export_patches
     from probekeeper.publish.upstream import Part
     from probekeeper.textfiles import write_file

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from probekeeper.cli.common import Format, FormatOption, open_workspace, print_records
+from probekeeper.errors import InputError
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -146,7 +147,6 @@ def train(
 
     Example: probekeeper train pages.warc.gz pages.csv
     """
-    from probekeeper.errors import InputError
     from probekeeper.verdicts.pages.labelled import train_page_model
     from probekeeper.verdicts.refreshing import MODEL_KEY
 

@@ -1,12 +1,15 @@
 """Commands that make, inspect and fetch releases."""
 
+import os.path
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from probekeeper.cli.common import Format, FormatOption, open_workspace, print_records
+from probekeeper.errors import InputError
 
 if TYPE_CHECKING:
     from probekeeper.publish.signing import PublicKey
@@ -43,8 +46,6 @@ def releases(
 
     Example: probekeeper releases --limit 5
     """
-    from itertools import islice
-
     from probekeeper.publish.publisher import is_held
     from probekeeper.publish.releases import list_releases
 
@@ -74,7 +75,6 @@ def diff(
 
     Example: probekeeper diff previous latest --list ir
     """
-    from probekeeper.errors import InputError
     from probekeeper.publish.releases import diff_releases, find_release
 
     store = open_workspace(context).published
@@ -161,9 +161,6 @@ def pull(
 
 
 def _read_key(key_or_path: str) -> "PublicKey":
-    import os.path
-
-    from probekeeper.errors import InputError
     from probekeeper.publish.signing import PublicKey
     from probekeeper.textfiles import read_text_file
 

@@ -18,7 +18,7 @@ from probekeeper.publish.writing import object_headers
 from probekeeper.store import open_store
 from probekeeper.store.dumps import dump_tables, load_tables, require_empty
 from probekeeper.store.migrations import current_revision
-from probekeeper.store.objects import MissingObjectError, ObjectStore, lies_inside
+from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore, lies_inside
 from probekeeper.store.schema.lists import lists
 from probekeeper.visits.stored import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 _FORMAT = 1
 # Written last, so that a backup that was cut short is not taken for a whole one.
 _INDEX = "backup.json"
-_POINTER = "latest.json"
 
 
 def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> str:
@@ -89,7 +88,7 @@ def restore(ws: Workspace, source: str) -> None:
     for name, store in _stores(ws).items():
         keys = [key.removeprefix(f"{name}/") for key in files if key.startswith(f"{name}/")]
         with progress(f"Restoring {name}", len(keys)) as advance:
-            for key in sorted(keys, key=lambda key: key == _POINTER):
+            for key in sorted(keys, key=lambda key: key == POINTER):
                 headers = object_headers(key) if name == "published" else {}
                 with suppress(ConflictError):
                     store.put(key, checked(f"{name}/{key}"), if_absent=True, **headers)

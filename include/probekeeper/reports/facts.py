@@ -73,10 +73,6 @@ class Facts:
         return self.as_of.timestamp() / 86400
 
 
-def newest_cycle_date(connection: Connection) -> datetime | None:
-    return connection.scalar(select(func.max(cycles.c.as_of)))
-
-
 def load_facts(connection: Connection, now: datetime, *which_lists: ColumnElement[bool]) -> Facts:
     # Rows first: a cycle that runs meanwhile can add URLs, but takes none away.
     rows = connection.execute(
@@ -97,7 +93,7 @@ def load_facts(connection: Connection, now: datetime, *which_lists: ColumnElemen
     ):
         waiting[name].add(url)
     return Facts(
-        as_of=newest_cycle_date(connection) or now,
+        as_of=connection.scalar(select(func.max(cycles.c.as_of))) or now,
         lists=by_list,
         topic_labels=topic_labels(connection),
         waiting={name: frozenset(found) for name, found in waiting.items()},

@@ -3,6 +3,8 @@
 import csv
 import io
 from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import orjson
@@ -52,14 +54,8 @@ def list_records(scorecard: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [
         {
             "list": name,
-            **{column: _follow(card, path) for column, path in _COLUMNS.items()},
+            **{column: reduce(getitem, path, card) for column, path in _COLUMNS.items()},
             "first_task": card["tasks"][0]["text"] if card["tasks"] else "",
         }
         for name, card in scorecard["lists"].items()
     ]
-
-
-def _follow(value: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        value = value[key]
-    return value

@@ -13,7 +13,6 @@ from probekeeper.curation.queue import announcing_proposals, raise_proposals, wi
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
 from probekeeper.meaning.embedding import Embedder
-from probekeeper.meaning.google import CHARACTERS_PER_DOLLAR
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
@@ -149,8 +148,8 @@ def estimate_translation(ws: Workspace) -> dict[str, Any]:
         "known_words": len(known),
         "new_words": len(wanted) - len(known),
         "characters": characters,
-        "cost_usd": round(characters / CHARACTERS_PER_DOLLAR, 2),
-        "left_this_month_usd": round(Tools(ws).allowance.left() / CHARACTERS_PER_DOLLAR, 2),
+        "cost_usd": round(characters / google.CHARACTERS_PER_DOLLAR, 2),
+        "left_this_month_usd": round(Tools(ws).allowance.left() / google.CHARACTERS_PER_DOLLAR, 2),
     }
 
 

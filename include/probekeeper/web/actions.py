@@ -107,7 +107,7 @@ async def import_sheet(viewer: Deciding, request: Request) -> Reply:
             outcome = await run_in_threadpool(lambda: decide_from_sheet(viewer.ws, viewer.curator.name, path))
         except InputError as error:
             raise HTTPException(400, str(error).replace(str(path), "The file")) from None
-    reply = await run_in_threadpool(_published_soon, viewer, outcome)
+    reply = await run_in_threadpool(_reply, viewer, outcome)
     return reply | {"remark": f"Decisions imported: {len(outcome.decided)}."}
 
 
@@ -119,23 +119,16 @@ def change_topic(viewer: Deciding, asked: TopicChange) -> Reply:
         merge_topics(viewer.ws, viewer.curator.name, asked.id, asked.into)
     else:
         separate_topic(viewer.ws, viewer.curator.name, asked.id)
-    return _reply(Decided()) | {"refused": _start_publishing(viewer)}
+    return _reply(viewer, Decided()) | {"refused": _start_publishing(viewer)}
 
 
 @router.post("/publish")
 def publish_now(viewer: Deciding) -> Reply:
-    return _reply(Decided()) | {"remark": publish(viewer.ws).summary}
+    return _reply(viewer, Decided()) | {"remark": publish(viewer.ws).summary}
 
 
 def _decide(viewer: Deciding, items: Iterable[_Item], way: Callable[[Decider, _Item], int | list[int]]) -> Reply:
-    return _published_soon(viewer, decide_each(viewer.ws, viewer.curator.name, items, way))
-
-
-def _published_soon(viewer: Deciding, outcome: Decided[Any]) -> Reply:
-    reply = _reply(outcome)
-    if outcome.decided:
-        reply["refused"] += _start_publishing(viewer)
-    return reply
+    return _reply(viewer, decide_each(viewer.ws, viewer.curator.name, items, way))
 
 
 def _start_publishing(viewer: Deciding) -> list[str]:
@@ -150,9 +143,10 @@ def _start_publishing(viewer: Deciding) -> list[str]:
     return []
 
 
-def _reply(outcome: Decided[Any]) -> Reply:
+def _reply(viewer: Deciding, outcome: Decided[Any]) -> Reply:
+    """Starts publishing if anything was decided, and says what was."""
     return {
         "done": list(outcome.decided),
         "decisions": [decision for logged in outcome.decided.values() for decision in logged],
-        "refused": list(outcome.refused.values()),
+        "refused": [*outcome.refused.values(), *(_start_publishing(viewer) if outcome.decided else ())],
     }
