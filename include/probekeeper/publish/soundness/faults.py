@@ -134,8 +134,8 @@ class ReleaseCheck:
         if unexplained:
             yield (
                 f"Rows have changed in the database {self._ws.db}, and no import or decision explains it: "
-                f"{named(unexplained)}. It is damaged, edited by hand, or from an older backup. Restore the newest backup "
-                f"into an empty database. Or mend the rows with `import`, `add` and `retire`, and run {_FORCE}."
+                f"{named(unexplained)}. It is damaged, edited by hand, or from an older backup. Restore the newest "
+                f"backup into an empty database. Or mend the rows with `import`, `add` and `retire`, and run {_FORCE}."
             )
 
     @cached_property
