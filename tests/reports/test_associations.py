@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from probekeeper.reports.associations import associate
+from probekeeper.reports.leanings import associate
 
 
 def pages(*counts):

@@ -29,18 +29,16 @@ def airflow(
 
     Example: probekeeper airflow ../test-lists --port 8081
     """
-    from probekeeper.local_airflow.launcher import Login, run_airflow
-
-    def announce(login: Login) -> None:
-        print(f"Airflow is running. Ctrl-C stops it.\nAddress:  {login.address}", flush=True)
-        print(f"User:     {login.user}\nPassword: {login.password}", flush=True)
+    from probekeeper.local_airflow.launcher import run_airflow
 
     settings = open_workspace(context).settings
     if not (lists or settings.list_sources):
         log.warning(
             "No lists are named and list_sources is not set, so the daily DAG visits only lists imported earlier."
         )
-    run_airflow(settings, lists or (), port, announce)
+    run_airflow(
+        settings, lists or (), port, lambda login: print(f"Airflow is running. Ctrl-C stops it.\n{login}", flush=True)
+    )
 
 
 @app.command()

@@ -8,8 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.incidents import load_incidents
-from probekeeper.history.groups import Group
-from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL
+from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL, Group
 from probekeeper.history.losses import load_clusters, load_groups
 from probekeeper.history.status import Status
 from probekeeper.store.database import batches

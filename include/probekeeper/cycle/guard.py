@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Row, select, update
 
 from probekeeper.capture.snapshot import LIVE, Snapshot
-from probekeeper.history.groups import Group, page_marks
+from probekeeper.history.incidents import Group, page_marks
 from probekeeper.history.losses import PAGE_COLUMNS, load_groups
 from probekeeper.history.vantage import (
     CLOCK_TOLERANCE,

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from probekeeper.history.groups import Group, groups_of, page_marks
-from probekeeper.history.incidents import SEVERAL, Cluster, Loss, find_clusters
+from probekeeper.history.incidents import SEVERAL, Cluster, Group, Loss, find_clusters, groups_of, page_marks
 from probekeeper.history.status import Status
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import current_category, entries, is_curated, is_listed, is_on_a_list

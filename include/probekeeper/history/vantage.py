@@ -7,7 +7,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from probekeeper.capture.snapshot import Stage
-from probekeeper.history.groups import Group
+from probekeeper.history.incidents import Group
 from probekeeper.verdicts.records import ALIVE, Verdict
 
 NETWORK_STAGES = frozenset({Stage.PROXY, Stage.DNS, Stage.CONNECT, Stage.TLS, Stage.HTTP})

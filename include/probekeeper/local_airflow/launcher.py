@@ -12,7 +12,6 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -38,21 +37,14 @@ _STOP_SECONDS = 5
 _SPARE_SLOTS = 2
 
 
-@dataclass(frozen=True)
-class Login:
-    address: str
-    user: str
-    password: str
-
-
-def run_airflow(settings: Settings, lists: Sequence[str], port: int, on_ready: Callable[[Login], None]) -> None:
-    """Runs Airflow until SIGINT, SIGTERM or SIGHUP, and then ends all its processes."""
+def run_airflow(settings: Settings, lists: Sequence[str], port: int, on_ready: Callable[[str], None]) -> None:
+    """Runs Airflow until SIGINT, SIGTERM or SIGHUP, then ends its processes. `on_ready` is told how to log in."""
     _require_airflow()
     folder = settings.home / "airflow"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _only_launcher(folder):
         _require_free(port)
-        login = Login(address(port), USER, password(folder))
+        login = f"Address:  {address(port)}\nUser:     {USER}\nPassword: {password(folder)}"
         variables = {**os.environ, "PROBEKEEPER_HOME": str(settings.home)}
         if lists:
             variables["PROBEKEEPER_LIST_SOURCES"] = json.dumps(list(lists))

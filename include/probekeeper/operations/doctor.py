@@ -85,10 +85,9 @@ def _private_store(ws: Workspace) -> Result:
 
 def _release(ws: Workspace) -> Result:
     require_publishable(ws)
-    current = current_release(ws.published)
-    if current is None:
+    manifest = current_release(ws.published)
+    if manifest is None:
         return "ok", "There is none yet."
-    manifest = current.manifest
     verify_release(ws.published, manifest, signing_key(ws).public)
     for path in manifest.files:
         read_file(ws.published, manifest, path)

@@ -20,8 +20,8 @@ from probekeeper.lists.merging import KEPT_BY_PIN
 from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.records import GLOBAL, Row
 from probekeeper.lists.sources import ListFile, list_files
+from probekeeper.publish.changes import as_code, as_text, explorer_link, wayback_link
 from probekeeper.publish.contents import publishable
-from probekeeper.publish.markdown import as_code, as_text, explorer_link, wayback_link
 from probekeeper.publish.upstream import Edit, OurChanges, Part, edit_upstream
 from probekeeper.store.schema.lists import entries, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls

@@ -1,8 +1,8 @@
 """Makes releases: from the lists as they are now, or again from an earlier release."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -18,6 +18,7 @@ from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_versi
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
 from probekeeper.publish.releases import (
     current_release,
+    current_with_tag,
     diff_releases,
     find_release,
     load_list,
@@ -25,7 +26,7 @@ from probekeeper.publish.releases import (
     verify_release,
 )
 from probekeeper.publish.signing import SigningKey
-from probekeeper.publish.writing import Attempts, ReleaseWriter, put_public, refresh_copies
+from probekeeper.publish.writing import ReleaseWriter, attempt, clear_attempts, put_public, refresh_copies
 from probekeeper.store.objects import MissingObjectError, ObjectStore
 
 log = logging.getLogger(__name__)
@@ -54,9 +55,8 @@ class Publisher:
         self.store = store
         self.key = key
         self.now = now.replace(microsecond=0)
-        self.attempts = Attempts(store, private)
-        self.current = current_release(store)
-        self.parent = self.current.manifest if self.current else None
+        self.private = private
+        self.parent, self._tag = current_with_tag(store)
         # The highest number that probes may have seen. It is above the parent's if the store has lost releases.
         self.sequence = self.parent.sequence if self.parent else 0
         # Called with each new manifest, which is not signed if this raises.
@@ -108,7 +108,7 @@ class Publisher:
     ) -> Publication:
         sequence, parent = self.sequence + 1, self.parent.version if self.parent else None
         writer, changes = ReleaseWriter(self.store, new_version(as_of, sequence)), ChangeLog()
-        with self._attempt(writer) as add:
+        with attempt(self.store, self.private, writer.version), writer.uploading() as add:
             fill(add, changes)
             summary = changes.summary() + (f", to restore {restores}" if restores else "")
             add(CHANGES, changes.page(writer.version, parent, summary))
@@ -127,23 +127,13 @@ class Publisher:
             )
             self.before_signing(manifest)
         try:
-            writer.finish(manifest, self.key, self.current)
+            writer.finish(manifest, self.key, self._tag)
         except ConflictError:
-            self.attempts.tidy()
+            clear_attempts(self.store, self.private)
             raise ConflictError(
                 f"Another publisher released to {self.store.address()} first, so ours was not published. Publish again."
             ) from None
         return self._finish(writer.version, True, f"Published a release ({summary}):")
-
-    @contextmanager
-    def _attempt(self, writer: ReleaseWriter) -> Iterator[AddFile]:
-        self.attempts.begin(writer.version)
-        try:
-            with writer.uploading() as add:
-                yield add
-        except Exception:
-            self.attempts.abandon(writer.version)
-            raise
 
     def _write_lists(self, draft: ReleaseContents, add: AddFile, changes: ChangeLog) -> None:
         global_rows = GlobalRows.of(draft.load(GLOBAL)) if GLOBAL in draft.lists else None
@@ -196,7 +186,7 @@ class Publisher:
 
     def _tidy_store(self) -> None:
         refresh_copies(self.store)
-        self.attempts.tidy()
+        clear_attempts(self.store, self.private)
 
 
 def is_held(store: ObjectStore, current: Manifest) -> bool:
@@ -211,9 +201,9 @@ def is_held(store: ObjectStore, current: Manifest) -> bool:
 def lift_hold(store: ObjectStore) -> bool:
     """Ends the hold after a rollback. Returns False if there was none."""
     current = current_release(store)
-    if current is None or not is_held(store, current.manifest):
+    if current is None or not is_held(store, current):
         return False
-    put_public(store, _RESUMED, _resumption(current.manifest))
+    put_public(store, _RESUMED, _resumption(current))
     return True
 
 

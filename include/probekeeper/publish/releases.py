@@ -1,7 +1,7 @@
 """Reads the releases in a published store. A release exists once the pointer has led to it, and never before."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from probekeeper.errors import InputError
 from probekeeper.publish.changes import Change, compare_lists
@@ -20,19 +20,17 @@ from probekeeper.publish.signing import PublicKey
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
 
-@dataclass(frozen=True, slots=True)
-class Current:
-    manifest: Manifest
-    # Moving the pointer succeeds only while it still has this tag.
-    tag: str
+def current_release(store: ObjectStore) -> Manifest | None:
+    return current_with_tag(store)[0]
 
 
-def current_release(store: ObjectStore) -> Current | None:
+def current_with_tag(store: ObjectStore) -> tuple[Manifest | None, str | None]:
+    """Returns the current release and the pointer's tag. The pointer can be moved only while it has that tag."""
     try:
         data, tag = store.get_tagged(POINTER)
     except MissingObjectError:
-        return None
-    return Current(load_manifest(store, read_pointer(data, store.address(POINTER)).version), tag)
+        return None, None
+    return load_manifest(store, read_pointer(data, store.address(POINTER)).version), tag
 
 
 def load_manifest(store: ObjectStore, version: str) -> Manifest:
@@ -45,8 +43,7 @@ def load_manifest(store: ObjectStore, version: str) -> Manifest:
 
 def list_releases(store: ObjectStore) -> Iterator[Manifest]:
     """Yields the releases, newest first, until it reaches one that the operator has deleted."""
-    current = current_release(store)
-    manifest = current.manifest if current else None
+    manifest = current_release(store)
     while manifest:
         yield manifest
         try:

@@ -22,13 +22,14 @@ from probekeeper.publish.manifest import (
     sequence_of,
 )
 from probekeeper.publish.records import VerificationError
-from probekeeper.publish.releases import Current, current_release, list_releases, read_file
+from probekeeper.publish.releases import current_release, list_releases, read_file
 from probekeeper.publish.signing import SigningKey
 from probekeeper.store.folder import FolderStore
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore
 
 log = logging.getLogger(__name__)
 
+NOTES = "publishing/"
 _COPIES = "latest/"
 _THREADS = 8
 _CACHING = {"releases": "public, max-age=31536000, immutable", "latest": "public, max-age=300"}
@@ -71,8 +72,8 @@ class ReleaseWriter:
 
             yield add
 
-    def finish(self, manifest: Manifest, key: SigningKey, replacing: Current | None) -> None:
-        """Signs the release and points to it. Raises ConflictError if the pointer has moved since `replacing`."""
+    def finish(self, manifest: Manifest, key: SigningKey, tag: str | None) -> None:
+        """Signs the release and points to it. Raises ConflictError if the pointer no longer has `tag`."""
         data = manifest.to_bytes()
         self._put(SIGNATURE, key.sign(data, f"release:{self.version}\tsequence:{manifest.sequence}"))
         self._put(MANIFEST, data)
@@ -81,13 +82,13 @@ class ReleaseWriter:
                 POINTER,
                 Pointer(version=self.version, manifest=release_key(self.version, MANIFEST)).to_bytes(),
                 **object_headers(POINTER),
-                if_absent=replacing is None,
-                if_tag=replacing.tag if replacing else None,
+                if_absent=tag is None,
+                if_tag=tag,
             )
         except ConflictError:
             # If the reply to our write was lost, the client's retry has met our own pointer.
             now = current_release(self.store)
-            if now is None or now.manifest.version != self.version:
+            if now is None or now.version != self.version:
                 raise
 
     def _put(self, path: str, data: bytes) -> None:
@@ -97,8 +98,7 @@ class ReleaseWriter:
 def refresh_copies(store: ObjectStore) -> None:
     """Makes latest/ equal to the current release, whatever a crash or a slower publisher has left there."""
     copied = None
-    while (current := current_release(store)) and current.manifest.version != copied:
-        manifest = current.manifest
+    while (manifest := current_release(store)) and manifest.version != copied:
         present = {key.removeprefix(_COPIES) for key in store.keys(_COPIES)}
         with _in_parallel() as submit:
             for path in manifest.files:
@@ -146,41 +146,39 @@ def _in_parallel() -> Iterator[Callable[[Callable[[], None]], None]]:
         pool.shutdown(cancel_futures=True)
 
 
-NOTES = "publishing/"
-
-
-class Attempts:
-    def __init__(self, published: ObjectStore, private: ObjectStore) -> None:
-        self.published = published
-        self.private = private
-
-    def begin(self, version: str) -> None:
-        self.private.put(NOTES + version, b"")
-
-    def abandon(self, version: str) -> None:
-        """Erases our own attempt, which never moved the pointer. Ignores store errors, the likely cause."""
+@contextmanager
+def attempt(published: ObjectStore, private: ObjectStore, version: str) -> Iterator[None]:
+    """Notes that a release is under way, so that its files are cleared away if it fails or is killed."""
+    private.put(NOTES + version, b"")
+    try:
+        yield
+    except Exception:
+        # The store is the likely cause.
         with suppress(StoreError):
-            self._erase(version)
-            self.private.delete(NOTES + version)
+            _erase(published, version)
+            private.delete(NOTES + version)
+        raise
 
-    def tidy(self) -> None:
-        """Erases each attempt whose sequence number another release took. A later one may still be running."""
-        noted = [key.removeprefix(NOTES) for key in self.private.keys(NOTES)]
-        if not noted:
-            return
-        oldest = min(map(sequence_of, noted))
-        releases = takewhile(lambda manifest: manifest.sequence >= oldest, list_releases(self.published))
-        winners = {manifest.sequence: manifest.version for manifest in releases}
-        for version in noted:
-            if winner := winners.get(sequence_of(version)):
-                if winner != version:
-                    self._erase(version)
-                self.private.delete(NOTES + version)
 
-    def _erase(self, version: str) -> None:
-        self.published.delete(release_key(version, MANIFEST))
-        if isinstance(self.published, FolderStore):
-            # Deleting by key would leave empty folders and half-written files.
-            shutil.rmtree(self.published.address(release_key(version)), ignore_errors=True)
-        for key in list(self.published.keys(release_key(version))):
-            self.published.delete(key)
+def clear_attempts(published: ObjectStore, private: ObjectStore) -> None:
+    """Erases each attempt whose sequence number another release took. A later one may still be running."""
+    noted = [key.removeprefix(NOTES) for key in private.keys(NOTES)]
+    if not noted:
+        return
+    oldest = min(map(sequence_of, noted))
+    releases = takewhile(lambda manifest: manifest.sequence >= oldest, list_releases(published))
+    winners = {manifest.sequence: manifest.version for manifest in releases}
+    for version in noted:
+        if winner := winners.get(sequence_of(version)):
+            if winner != version:
+                _erase(published, version)
+            private.delete(NOTES + version)
+
+
+def _erase(store: ObjectStore, version: str) -> None:
+    store.delete(release_key(version, MANIFEST))
+    if isinstance(store, FolderStore):
+        # Deleting by key would leave empty folders and half-written files.
+        shutil.rmtree(store.address(release_key(version)), ignore_errors=True)
+    for key in list(store.keys(release_key(version))):
+        store.delete(key)

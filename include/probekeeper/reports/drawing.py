@@ -11,8 +11,7 @@ from probekeeper.lists.cleaning import clean_url
 from probekeeper.meaning.extract import extract_page
 from probekeeper.progress import progress
 from probekeeper.reading.record import Reading
-from probekeeper.reports.associations import MIN_PAGES
-from probekeeper.reports.leanings import save_reference
+from probekeeper.reports.leanings import MIN_PAGES, save_reference
 from probekeeper.urls import host_of, is_private_host, site_of
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.visits.checking import check_urls

@@ -103,7 +103,6 @@ def as_html(scorecard: Mapping[str, Any]) -> str:
         report=scorecard,
         shortest_lived_first=_shortest_lived_first,
         neighbours=_neighbours(scorecard["overlap"]),
-        list_leanings=_by_group(scorecard["associations"]["by_list"]["significant"]),
     )
 
 
@@ -121,11 +120,4 @@ def _neighbours(pairs: Iterable[Mapping[str, Any]]) -> dict[str, list[tuple[str,
         first, second = pair["lists"]
         found[first].append((second, pair))
         found[second].append((first, pair))
-    return found
-
-
-def _by_group(cells: Iterable[Mapping[str, Any]]) -> dict[str, list[Mapping[str, Any]]]:
-    found = defaultdict(list)
-    for cell in cells:
-        found[cell["group"]].append(cell)
     return found

@@ -2,17 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from probekeeper.meaning.extract import bare_word, is_content_word
 from probekeeper.reading.words import fold, split_words
+from probekeeper.topics.model import TopicModel
 from probekeeper.topics.vocabulary import Bags
 
 MAX_KEYWORDS = 15
 MAX_PHRASES = 5
 _PAGES_READ_FOR_PHRASES = 20
+# A page lends its words to a topic's keywords from this probability up.
+_KEYWORD_PROBABILITY = 0.2
 _CLAUSE_END = re.compile(r"[\n.,;:!?()|\"“”«»—。，、；：！？،؛؟။၊።፣।]")
 
 
@@ -85,3 +90,32 @@ def _phrases_in(clause: str, keywords: set[str], language: str) -> list[str]:
                 # Scripts without spaces write the phrase as one.
                 phrases += [phrase for phrase in (" ".join(run), "".join(run)) if phrase in clause][:1]
     return phrases
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """The pages to fit on. Every sequence has an item for each row of the bags."""
+
+    bags: Bags
+    languages: Sequence[str]
+    leads: Sequence[str]
+    vectors: np.ndarray | None = None
+
+
+def topic_keywords(
+    model: TopicModel, corpus: Corpus, to_terms: sparse.csr_array, weights: Sequence[Mapping[int, float]]
+) -> dict[int, dict[str, list[str]]]:
+    """Returns each topic's keywords in every language that has pages on it, the best covered language first."""
+    finder = KeywordFinder(corpus.bags, corpus.languages, corpus.leads)
+    languages = np.array(corpus.languages)
+    # How much of each term's use falls to each topic.
+    shares = model.term_weights / model.term_weights.sum(axis=0)
+    keywords = {}
+    for topic, share in zip(model.ids, shares, strict=True):
+        membership = np.array([page.get(topic, 0) for page in weights], np.float32)
+        membership[membership < _KEYWORD_PROBABILITY] = 0
+        present, pages = np.unique(languages[membership > 0], return_counts=True)
+        relevance = np.sqrt(np.minimum(to_terms @ share, 1))
+        found = {str(code): finder.find(membership, code, relevance) for code in present[np.argsort(-pages)]}
+        keywords[topic] = {language: words for language, words in found.items() if words and language != "und"}
+    return keywords

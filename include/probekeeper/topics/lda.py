@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from probekeeper.errors import InputError
 from probekeeper.meaning.arrays import unit_rows
 from probekeeper.progress import progress
-from probekeeper.topics.model import TopicModel
+from probekeeper.topics.model import LEAST_TERMS, TopicModel
 from probekeeper.topics.vocabulary import Vocabulary
 
+LEAST_PAGES = 5
 ALPHAS = (0.5, 2.0, 5.0, 10.0)
 MAX_SELECTION_PAGES = 10_000
 _ETA = 0.1
@@ -160,3 +162,29 @@ def match_topics(model: TopicModel, last: TopicModel | None, first_free_id: int)
                 old_ids[new] = last.ids[old]
     fresh = count(first_free_id)
     return replace(model, ids=tuple(old_ids[row] if row in old_ids else next(fresh) for row in range(len(model.ids))))
+
+
+class TooFewPagesError(InputError):
+    """There is not enough text to find topics in."""
+
+
+def fit_topic_model(
+    counts: sparse.csr_array,
+    vocabulary: Vocabulary,
+    seed: int,
+    last: TopicModel | None,
+    topic_count: int | None,
+    alpha: float | None,
+) -> tuple[TopicModel, list[Trial]]:
+    """Returns the model, and what selection tried. Selection chooses whichever of size and alpha is None."""
+    usable = np.flatnonzero(np.diff(counts.indptr) >= LEAST_TERMS)
+    if len(usable) < LEAST_PAGES:
+        raise TooFewPagesError(
+            f"Topics need {LEAST_PAGES} live pages with words in common, and there are {len(usable)}. "
+            "Run `probekeeper run LISTS` first."
+        )
+    salient = vocabulary.salient(counts[usable])
+    if topic_count and alpha:
+        return fit_lda(salient, vocabulary, topic_count, alpha, seed, last), []
+    trials = select_model(salient, vocabulary, seed, topic_count, alpha)
+    return fit_lda(salient, vocabulary, trials[0].topic_count, trials[0].alpha, seed, last), trials

@@ -22,8 +22,8 @@ from probekeeper.topics.catalogue import load_merges, save_topics
 from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories, miscategorised
 from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
-from probekeeper.topics.fitting import Choice, Corpus, TooFewPagesError, fit_topic_model, topic_keywords
-from probekeeper.topics.lda import match_topics
+from probekeeper.topics.keywords import Corpus, topic_keywords
+from probekeeper.topics.lda import TooFewPagesError, fit_topic_model, match_topics
 from probekeeper.topics.model import TopicModel, merge_weights
 from probekeeper.topics.pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
@@ -80,7 +80,7 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
         last = _last_model(models)
         choice = _choose(ws, None if select_again else models, len(url_ids))
         log.info("Fitting topics on %s pages", f"{len(url_ids):,}")
-        model, trials = fit_topic_model(counts, vocabulary, choice, seed, last)
+        model, trials = fit_topic_model(counts, vocabulary, seed, last, *choice)
         with ws.db.read() as connection:
             model = match_topics(model, last, (connection.scalar(select(func.max(topics.c.id))) or 0) + 1)
             labels = _labels(connection, url_ids)
@@ -174,11 +174,11 @@ def _last_model(models: FittedModels | None) -> TopicModel | None:
         return None
 
 
-def _choose(ws: Workspace, models: FittedModels | None, pages: int) -> Choice:
+def _choose(ws: Workspace, models: FittedModels | None, pages: int) -> tuple[int | None, float | None]:
     last: Mapping[str, Any] = {}
     if models and 1 / _GROWTH_BEFORE_SELECTION < pages / models.facts["pages_at_selection"] < _GROWTH_BEFORE_SELECTION:
         last = models.facts
-    return Choice(ws.settings.topic_count or last.get("topic_count"), ws.settings.topic_alpha or last.get("alpha"))
+    return ws.settings.topic_count or last.get("topic_count"), ws.settings.topic_alpha or last.get("alpha")
 
 
 def _labels(connection: Connection, url_ids: Sequence[int]) -> list[str]:

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.kinds import KINDS
 from probekeeper.logs import escaped
-from probekeeper.publish.markdown import explorer_link, wayback_link
+from probekeeper.publish.changes import explorer_link, wayback_link
 from probekeeper.web.access import Curator, require_own_page
 from probekeeper.web.queries import find_unpublished
 from probekeeper.workspace import Workspace

@@ -123,8 +123,7 @@ def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
     Unless `thorough`, it is quick enough for every page: it reads only the lists that were changed since.
     """
     try:
-        current = current_release(ws.published)
-        release = current.manifest if current else None
+        release = current_release(ws.published)
         held = release is not None and is_held(ws.published, release)
         if held and not thorough:
             return Unpublished(is_held=True)

@@ -14,7 +14,7 @@ from probekeeper.publish.changes import ChangeKind, compare_lists
 from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import ReleaseContents
 from probekeeper.publish.records import VerificationError
-from probekeeper.publish.releases import Current, current_release, list_releases, load_list, verify_release
+from probekeeper.publish.releases import current_release, list_releases, load_list, verify_release
 from probekeeper.publish.signing import PublicKey
 from probekeeper.publish.soundness.older_database import highest_sequence, unexplained_rows
 from probekeeper.store.documents import StoredDocument
@@ -70,9 +70,9 @@ _ROWS_NAMED = 30
 _FORCE = "`probekeeper publish --force`"
 
 
-def require_current(ws: Workspace) -> Current | None:
+def require_current(ws: Workspace) -> None:
     try:
-        return current_release(ws.published)
+        current_release(ws.published)
     except (MissingObjectError, VerificationError) as error:
         raise UnsoundStateError(
             f"{error} If you cannot, delete {ws.published.address(POINTER)}, and run {_FORCE}."
