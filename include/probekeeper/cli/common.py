@@ -7,6 +7,7 @@ import logging
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from datetime import datetime
 from enum import StrEnum
 from itertools import chain, islice
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from probekeeper.workspace import Workspace
 
 
+# The context of the group that runs the command.
+_CONTEXT: ContextVar[Any] = ContextVar("context")
 # Keys of `context.meta`, for the alert about a failure.
 COMMAND, WORKSPACE = "probekeeper.command", "probekeeper.workspace"
 
@@ -58,11 +61,12 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 ListOption = Annotated[str | None, typer.Option("--list", metavar="NAME", help="Only this list.")]
 
 
-def open_workspace(context: typer.Context) -> "Workspace":
+def open_workspace() -> "Workspace":
     from probekeeper.workspace import DATABASE_FILE, Workspace
 
+    context = _CONTEXT.get()
     home: Path | None = context.find_root().params["home"]
-    context.meta[COMMAND] = context.command_path.partition(" ")[2]
+    context.meta[COMMAND] = f"{context.command_path} {context.invoked_subcommand}".partition(" ")[2]
     workspace = context.meta[WORKSPACE] = context.with_resource(Workspace.open(home))
     settings = workspace.settings
     logs.configure_logging(settings)
@@ -159,7 +163,13 @@ def by_heading(commands: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return grouped
 
 
-class GroupedCommands(TyperGroup):
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        _CONTEXT.set(ctx)
+        return super().invoke(ctx)
+
+
+class GroupedCommands(Commands):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for heading, commands in by_heading(dict(self.commands)).items():

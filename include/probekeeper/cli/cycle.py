@@ -24,7 +24,7 @@ _Urls = Annotated[list[str] | None, typer.Argument(help="Default: every listed o
 
 
 @app.command()
-def sample(context: typer.Context) -> None:
+def sample() -> None:
     """See the product work, offline: five weeks against a made-up web.
 
     It keeps its state in sample/ inside the home, and touches nothing else.
@@ -33,13 +33,12 @@ def sample(context: typer.Context) -> None:
     """
     from probekeeper.sample.story import tell_story
 
-    for line in tell_story(open_workspace(context).settings.home / "sample"):
+    for line in tell_story(open_workspace().settings.home / "sample"):
         print(line, flush=True)
 
 
 @app.command()
 def run(
-    context: typer.Context,
     lists: Annotated[list[str] | None, typer.Argument(help="Files, folders or git URLs to import first.")] = None,
     archive: Annotated[
         str | None,
@@ -58,7 +57,7 @@ def run(
     from probekeeper.cycle.running import run_cycle
 
     day = _parse_date(as_of) if as_of else None
-    outcome = run_cycle(open_workspace(context), lists or (), archive=archive, as_of=day, visit_all=visit_all)
+    outcome = run_cycle(open_workspace(), lists or (), archive=archive, as_of=day, visit_all=visit_all)
     if output is Format.TEXT:
         print(outcome.describe())
     else:
@@ -69,7 +68,6 @@ def run(
 
 @app.command()
 def check(
-    context: typer.Context,
     targets: Annotated[list[str] | None, typer.Argument(help="URLs, host names or lists.")] = None,
     archive: Annotated[
         Path | None, typer.Option(help="Judge the captures in a WARC, ARC or WACZ file instead of fetching.")
@@ -85,7 +83,7 @@ def check(
 
     if not targets and not archive:
         raise InputError("Name a URL, a list, or --archive FILE.")
-    ws = open_workspace(context)
+    ws = open_workspace()
     wanted = read_targets(targets or ())
     columns = ("verdict", "url", "reason")
     if archive:
@@ -97,16 +95,14 @@ def check(
 
 
 @app.command()
-def status(
-    context: typer.Context, urls: _Urls = None, list_name: ListOption = None, output: FormatOption = Format.TEXT
-) -> None:
+def status(urls: _Urls = None, list_name: ListOption = None, output: FormatOption = Format.TEXT) -> None:
     """Show URLs' status and latest verdict.
 
     Example: probekeeper status --list ir
     """
     from probekeeper.curation.lookups import statuses, url_ids
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     ids, refused = [] if urls else url_ids(ws, (), list_name), []
     for url in urls or ():
         try:
@@ -122,14 +118,14 @@ def status(
 
 
 @app.command()
-def explain(context: typer.Context, url: str, output: FormatOption = Format.TEXT) -> None:
+def explain(url: str, output: FormatOption = Format.TEXT) -> None:
     """Show a URL's timeline and the evidence for each verdict.
 
     Example: probekeeper explain https://www.torproject.org/
     """
     from probekeeper.curation.lookups import statuses, timeline, url_ids
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     ids = url_ids(ws, [url])
     now, captures = next(statuses(ws, ids)), timeline(ws, ids[0])
     if output is not Format.TEXT:
@@ -146,7 +142,7 @@ def explain(context: typer.Context, url: str, output: FormatOption = Format.TEXT
 
 
 @app.command()
-def rejudge(context: typer.Context, urls: _Urls = None, list_name: ListOption = None) -> None:
+def rejudge(urls: _Urls = None, list_name: ListOption = None) -> None:
     """Derive verdicts again from stored snapshots. The next cycle acts on them.
 
     Example: probekeeper rejudge --list ir
@@ -155,7 +151,7 @@ def rejudge(context: typer.Context, urls: _Urls = None, list_name: ListOption = 
     from probekeeper.visits import rejudging
     from probekeeper.visits.statuses import update_statuses
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     ids = url_ids(ws, urls or (), list_name)
     try:
         changed = rejudging.rejudge(ws, ids, require_all=True)

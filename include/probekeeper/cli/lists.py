@@ -17,7 +17,6 @@ Locations = Annotated[list[str], typer.Argument(metavar="LISTS...", help="Files,
 
 @app.command("import")
 def import_lists(
-    context: typer.Context,
     locations: Locations,
     force: Annotated[bool, typer.Option("--force", help="Follow a file that lacks most of its list.")] = False,
     study: Annotated[
@@ -33,13 +32,13 @@ def import_lists(
     """
     from probekeeper.lists import importing
 
-    summary = importing.import_lists(open_workspace(context), locations, force=force, study=study)
+    summary = importing.import_lists(open_workspace(), locations, force=force, study=study)
     if summary.unreadable:
         raise typer.Exit(1)
 
 
 @app.command()
-def drop_list(context: typer.Context, list_name: Annotated[str, typer.Argument(metavar="LIST")]) -> None:
+def drop_list(list_name: Annotated[str, typer.Argument(metavar="LIST")]) -> None:
     """Remove a whole list, with its retirements and additions.
 
     Its URLs' histories and the log of decisions stay. Move its file away too, or the next import brings it back.
@@ -48,12 +47,12 @@ def drop_list(context: typer.Context, list_name: Annotated[str, typer.Argument(m
     """
     from probekeeper.curation import batches
 
-    batches.drop_list(open_workspace(context), current_user(), list_name)
+    batches.drop_list(open_workspace(), current_user(), list_name)
     print(f"Dropped the list {printable(list_name)}. `probekeeper publish` or the next cycle releases the rest.")
 
 
 @app.command()
-def lint(context: typer.Context, locations: Locations, output: FormatOption = Format.TEXT) -> None:
+def lint(locations: Locations, output: FormatOption = Format.TEXT) -> None:
     """Check lists against the rules of citizenlab/test-lists.
 
     Prints each problem with its file and line, and exits 1 if there is one. Keeps no state.
@@ -63,7 +62,7 @@ def lint(context: typer.Context, locations: Locations, output: FormatOption = Fo
     from probekeeper.lists.lint import lint_files
     from probekeeper.lists.sources import list_files
 
-    open_workspace(context)
+    open_workspace()
     with tempfile.TemporaryDirectory() as cache, list_files(locations, Path(cache)) as files:
         problems = list(lint_files(files))
     if output is Format.TEXT:
@@ -79,7 +78,6 @@ def lint(context: typer.Context, locations: Locations, output: FormatOption = Fo
 
 @app.command()
 def export_patch(
-    context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="[LIST]...", help="Default: every list.")] = None,
     only: Annotated[
         str | None, typer.Option(metavar="removals|additions|repairs", help="Export one kind of change alone.")
@@ -102,7 +100,7 @@ def export_patch(
     parts = [part for part in Part if only in (None, part)]
     if not parts:
         raise InputError(f"--only takes one of {', '.join(Part)}.")
-    exports = list(export_patches(open_workspace(context), names or (), parts, upstream))
+    exports = list(export_patches(open_workspace(), names or (), parts, upstream))
     for export in exports:
         stem = f"{export.list_name}.{only}" if only else export.list_name
         for ending, data in (("patch", export.patch), ("md", export.pull_request.encode())):

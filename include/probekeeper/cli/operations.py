@@ -15,7 +15,6 @@ log = logging.getLogger(__name__)
 
 @app.command()
 def airflow(
-    context: typer.Context,
     lists: Annotated[
         list[str] | None,
         typer.Argument(help="Files, folders or git URLs for the daily DAG. Default: the list_sources setting."),
@@ -31,7 +30,7 @@ def airflow(
     """
     from probekeeper.local_airflow.launcher import run_airflow
 
-    settings = open_workspace(context).settings
+    settings = open_workspace().settings
     if not (lists or settings.list_sources):
         log.warning(
             "No lists are named and list_sources is not set, so the daily DAG visits only lists imported earlier."
@@ -42,7 +41,7 @@ def airflow(
 
 
 @app.command()
-def doctor(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
+def doctor(output: FormatOption = Format.TEXT) -> None:
     """Test the database, settings, stores, release, browser, model, resolver and network.
 
     Example: probekeeper doctor
@@ -50,38 +49,37 @@ def doctor(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
     from probekeeper.operations.doctor import examine
     from probekeeper.urls import without_credentials
 
-    findings = [found._replace(detail=without_credentials(found.detail)) for found in examine(open_workspace(context))]
+    findings = [found._replace(detail=without_credentials(found.detail)) for found in examine(open_workspace())]
     print_records((finding._asdict() for finding in findings), output, ("check", "result", "detail"))
     if any(finding.result == "failed" for finding in findings):
         raise typer.Exit(1)
 
 
 @app.command()
-def metrics(context: typer.Context) -> None:
+def metrics() -> None:
     """Print the latest cycle's counts for Prometheus.
 
     Example: probekeeper metrics
     """
     from probekeeper.cycle.metrics import metrics_text
 
-    print(metrics_text(open_workspace(context)), end="")
+    print(metrics_text(open_workspace()), end="")
 
 
 @app.command()
-def prune(context: typer.Context) -> None:
+def prune() -> None:
     """Delete snapshots older than retention_days, except baselines and evidence.
 
     Example: probekeeper prune
     """
     from probekeeper.visits import pruning
 
-    removed = pruning.prune(open_workspace(context))
+    removed = pruning.prune(open_workspace())
     print(f"Snapshots pruned: {removed.snapshots:,} ({removed.bytes / 1e6:,.1f} MB).")
 
 
 @app.command()
 def purge(
-    context: typer.Context,
     url: str,
     keep_visiting: Annotated[
         bool, typer.Option("--keep-visiting", help="Keep visiting and storing it, or start to do so again.")
@@ -95,14 +93,13 @@ def purge(
     """
     from probekeeper.visits import pruning
 
-    removed = pruning.purge(open_workspace(context), url, keep_visiting=keep_visiting)
+    removed = pruning.purge(open_workspace(), url, keep_visiting=keep_visiting)
     after = "It is still visited." if keep_visiting else "It is no longer visited; `retire` takes it off a list."
     print(f"Snapshots purged: {removed.snapshots:,}. {after}")
 
 
 @app.command()
 def backup(
-    context: typer.Context,
     destination: Annotated[str, typer.Argument(help="A new folder or s3:// prefix.")],
     database_only: Annotated[bool, typer.Option("--database-only", help="Do not copy snapshots and releases.")] = False,
 ) -> None:
@@ -112,18 +109,18 @@ def backup(
     """
     from probekeeper.operations.backups import back_up
 
-    print(f"Backed up to {back_up(open_workspace(context), destination, database_only=database_only)}")
+    print(f"Backed up to {back_up(open_workspace(), destination, database_only=database_only)}")
 
 
 @app.command()
-def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="What `backup` wrote.")]) -> None:
+def restore(source: Annotated[str, typer.Argument(help="What `backup` wrote.")]) -> None:
     """Load a backup into an empty database, SQLite or PostgreSQL.
 
     Example: probekeeper restore backups/monday
     """
     from probekeeper.operations import backups
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     backups.restore(ws, source)
     print(f"Restored into {ws.db}")
     print(
@@ -134,7 +131,6 @@ def restore(context: typer.Context, source: Annotated[str, typer.Argument(help="
 
 @app.command()
 def train(
-    context: typer.Context,
     archive: Annotated[Path, typer.Argument(help="A WARC, ARC or WACZ file of pages.")],
     labels: Annotated[
         Path, typer.Argument(help="A table of `url` and `label`: live, gone, parked, placeholder, blocked or unknown.")
@@ -148,7 +144,7 @@ def train(
     from probekeeper.verdicts.pages.labelled import train_page_model
     from probekeeper.verdicts.refreshing import MODEL_KEY
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     model, pages = train_page_model(archive, labels)
     if output is None:
         ws.snapshots.put(MODEL_KEY, model.to_bytes(), content_type="application/json")
@@ -162,13 +158,13 @@ def train(
 
 
 @app.command("refresh-signatures")
-def refresh_signatures(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
+def refresh_signatures(output: FormatOption = Format.TEXT) -> None:
     """Download the public lists of parking services, sinkholes and block pages. One that fails keeps its old entries.
 
     Example: probekeeper refresh-signatures
     """
     from probekeeper.verdicts import refreshing
 
-    counts = refreshing.refresh_signatures(open_workspace(context))
+    counts = refreshing.refresh_signatures(open_workspace())
     records = ({"source": source, "signatures": count} for source, count in counts.items())
     print_records(records, output, ("source", "signatures"), empty="Every source is turned off.")

@@ -38,7 +38,6 @@ Note = Annotated[str, typer.Option(help="A private note for the decision log; ne
 
 @app.command()
 def proposals(
-    context: typer.Context,
     list_name: ListOption = None,
     action: Annotated[str | None, typer.Option(help="Only this action, such as add or retire.")] = None,
     output: FormatOption = Format.TEXT,
@@ -49,7 +48,7 @@ def proposals(
     """
     from probekeeper.curation.lookups import waiting_proposals
 
-    records = waiting_proposals(open_workspace(context), list_name, action)
+    records = waiting_proposals(open_workspace(), list_name, action)
     if output is Format.TEXT:
         for record in records:
             record["action"] += "!" * record["urgent"]
@@ -60,7 +59,6 @@ def proposals(
 
 @app.command()
 def approve(
-    context: typer.Context,
     ids: Ids,
     category: Annotated[str | None, typer.Option(help="Use this category instead of the proposed one.")] = None,
     note: Note = "",
@@ -69,30 +67,27 @@ def approve(
 
     Example: probekeeper approve 12 13
     """
-    _decide_each(open_workspace(context), ids, "Approved", lambda decider, id_: decider.approve(id_, note, category))
+    _decide_each(open_workspace(), ids, "Approved", lambda decider, id_: decider.approve(id_, note, category))
 
 
 @app.command()
-def reject(context: typer.Context, ids: Ids, note: Note = "") -> None:
+def reject(ids: Ids, note: Note = "") -> None:
     """Reject proposals. They return only if the facts change.
 
     Example: probekeeper reject 14 --note "Reachable inside the country"
     """
-    _decide_each(open_workspace(context), ids, "Rejected", lambda decider, id_: decider.reject(id_, note))
+    _decide_each(open_workspace(), ids, "Rejected", lambda decider, id_: decider.reject(id_, note))
 
 
 @app.command()
 def pin(
-    context: typer.Context,
-    urls: Urls,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False,
-    note: Note = "",
+    urls: Urls, remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False, note: Note = ""
 ) -> None:
     """Keep URLs on their lists, whatever their status.
 
     Example: probekeeper pin http://seized.example/
     """
-    ws = open_workspace(context)
+    ws = open_workspace()
     if remove:
         _decide_each(ws, urls, "Unpinned", lambda decider, url: decider.unpin(url, note))
     else:
@@ -101,7 +96,6 @@ def pin(
 
 @app.command()
 def add(
-    context: typer.Context,
     list_name: ListName,
     url: str,
     category: Category,
@@ -115,7 +109,7 @@ def add(
     from probekeeper.curation.lookups import require_list
     from probekeeper.curation.newcomers import vet_addition
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     name = require_list(ws, list_name)
     if warning := vet_addition(ws, name, url):
         log.warning("%s", warning)
@@ -123,42 +117,42 @@ def add(
 
 
 @app.command()
-def retire(context: typer.Context, list_name: ListName, urls: Urls, note: Note = "") -> None:
+def retire(list_name: ListName, urls: Urls, note: Note = "") -> None:
     """Take URLs off a list.
 
     Example: probekeeper retire ir http://gone.example/
     """
     from probekeeper.curation.lookups import require_list
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     name = require_list(ws, list_name)
     _decide_each(ws, urls, "Retired", lambda decider, url: decider.retire(name, url, note))
 
 
 @app.command()
-def recategorise(context: typer.Context, list_name: ListName, url: str, category: Category, note: Note = "") -> None:
+def recategorise(list_name: ListName, url: str, category: Category, note: Note = "") -> None:
     """Give a listed URL another category. Later imports do not change it back.
 
     Example: probekeeper recategorise ir https://news.example/ HUMR
     """
     from probekeeper.curation.lookups import require_list
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     name = require_list(ws, list_name)
     _decide_each(ws, [url], "Recategorised", lambda decider, url: decider.recategorise(name, url, category, note))
 
 
 @app.command()
-def accept(context: typer.Context, urls: Urls, note: Note = "") -> None:
+def accept(urls: Urls, note: Note = "") -> None:
     """Accept sites as they are now: the latest page that each showed becomes the baseline.
 
     Example: probekeeper accept https://relaunched.example/
     """
-    _decide_each(open_workspace(context), urls, "Accepted", lambda decider, url: decider.accept(url, note))
+    _decide_each(open_workspace(), urls, "Accepted", lambda decider, url: decider.accept(url, note))
 
 
 @app.command()
-def decisions(context: typer.Context, list_name: ListOption = None, output: FormatOption = Format.TEXT) -> None:
+def decisions(list_name: ListOption = None, output: FormatOption = Format.TEXT) -> None:
     """Show the log of decisions. It names curators, so keep it private.
 
     Example: probekeeper decisions --list ir
@@ -166,12 +160,11 @@ def decisions(context: typer.Context, list_name: ListOption = None, output: Form
     from probekeeper.curation.lookups import logged_decisions
 
     columns = ("id", "decided_at", "actor", "outcome", "action", "list", "url", "undone_by", "note")
-    print_records(logged_decisions(open_workspace(context), list_name), output, columns, "No decisions yet.")
+    print_records(logged_decisions(open_workspace(), list_name), output, columns, "No decisions yet.")
 
 
 @app.command()
 def undo(
-    context: typer.Context,
     ids: Annotated[list[int], typer.Argument(metavar="ID...", help="As `probekeeper decisions` shows them.")],
 ) -> None:
     """Undo decisions. Their proposals wait again.
@@ -180,7 +173,7 @@ def undo(
     """
     from probekeeper.curation.batches import decide_each
 
-    outcome = decide_each(open_workspace(context), current_user(), ids, lambda decider, id_: decider.undo(id_))
+    outcome = decide_each(open_workspace(), current_user(), ids, lambda decider, id_: decider.undo(id_))
     for decision in outcome.decided:
         print(f"Undid decision {decision}.")
     report_refusals(outcome.refused.values())
@@ -196,9 +189,7 @@ def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Cal
 
 
 @app.command()
-def serve(
-    context: typer.Context, port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765
-) -> None:
+def serve(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765) -> None:
     """Start the review app on this computer, and print a link to sign in.
 
     Example: probekeeper serve --port 8765
@@ -208,12 +199,11 @@ def serve(
     def announce(link: str) -> None:
         print(f"The review app is at {link}\nCtrl-C stops it.", flush=True)
 
-    serve_app(open_workspace(context), port, current_user(), announce)
+    serve_app(open_workspace(), port, current_user(), announce)
 
 
 @app.command()
 def export_queue(
-    context: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="A new CSV file. Default: standard output.")] = None,
     list_name: ListOption = None,
 ) -> None:
@@ -223,7 +213,7 @@ def export_queue(
     """
     from probekeeper.curation.sheets import queue_sheet
 
-    sheet = queue_sheet(open_workspace(context), list_name)
+    sheet = queue_sheet(open_workspace(), list_name)
     if file is None:
         sys.stdout.buffer.write(sheet)
         return
@@ -235,13 +225,13 @@ def export_queue(
 
 
 @app.command()
-def import_decisions(context: typer.Context, file: Annotated[Path, typer.Argument(help="Saved as CSV.")]) -> None:
+def import_decisions(file: Annotated[Path, typer.Argument(help="Saved as CSV.")]) -> None:
     """Carry out the decisions written into an exported queue.
 
     Example: probekeeper import-decisions queue.csv
     """
     from probekeeper.curation.sheets import decide_from_sheet
 
-    outcome = decide_from_sheet(open_workspace(context), current_user(), file)
+    outcome = decide_from_sheet(open_workspace(), current_user(), file)
     print(f"Decisions imported: {len(outcome.decided):,}.")
     report_refusals(outcome.refused.values())

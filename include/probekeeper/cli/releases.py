@@ -21,7 +21,6 @@ _RELEASE = "A version, a sequence number, `latest` or `previous`."
 
 @app.command()
 def publish(
-    context: typer.Context,
     force: Annotated[
         bool,
         typer.Option("--force", help="Publish even if nothing changed, or accept a problem that `publish` reported."),
@@ -33,12 +32,11 @@ def publish(
     """
     from probekeeper.publish import steps
 
-    print(steps.publish(open_workspace(context), force=force).summary)
+    print(steps.publish(open_workspace(), force=force).summary)
 
 
 @app.command()
 def releases(
-    context: typer.Context,
     limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many to show.")] = 30,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -49,7 +47,7 @@ def releases(
     from probekeeper.publish.publisher import is_held
     from probekeeper.publish.releases import list_releases
 
-    store = open_workspace(context).published
+    store = open_workspace().published
     records = []
     for age, manifest in enumerate(islice(list_releases(store), limit)):
         if age == 0 and is_held(store, manifest):
@@ -65,7 +63,6 @@ def releases(
 
 @app.command()
 def diff(
-    context: typer.Context,
     old: Annotated[str, typer.Argument(help=_RELEASE)] = "previous",
     new: Annotated[str, typer.Argument(help=_RELEASE)] = "latest",
     names: Annotated[list[str] | None, typer.Option("--list", help="Only this list. May be repeated.")] = None,
@@ -77,7 +74,7 @@ def diff(
     """
     from probekeeper.publish.releases import diff_releases, find_release
 
-    store = open_workspace(context).published
+    store = open_workspace().published
     before, after = find_release(store, old), find_release(store, new)
     wanted = {name.lower() for name in names or ()}
     if unknown := wanted - before.lists.keys() - after.lists.keys():
@@ -90,7 +87,7 @@ def diff(
 
 
 @app.command()
-def rollback(context: typer.Context, release: Annotated[str, typer.Argument(help=_RELEASE)]) -> None:
+def rollback(release: Annotated[str, typer.Argument(help=_RELEASE)]) -> None:
     """Publish an earlier release again as a new version, and hold publishing.
 
     Cycles go on, and the database is not changed: undo what was wrong, then run `probekeeper resume`.
@@ -99,19 +96,19 @@ def rollback(context: typer.Context, release: Annotated[str, typer.Argument(help
     """
     from probekeeper.publish.steps import roll_back
 
-    print(roll_back(open_workspace(context), release).summary)
+    print(roll_back(open_workspace(), release).summary)
     print("Publishing is held. Undo what was wrong, then run `probekeeper resume`.", file=sys.stderr)
 
 
 @app.command()
-def resume(context: typer.Context) -> None:
+def resume() -> None:
     """Allow publishing again after a rollback.
 
     Example: probekeeper resume
     """
     from probekeeper.publish import steps
 
-    was_held = steps.resume(open_workspace(context))
+    was_held = steps.resume(open_workspace())
     print(
         "Resumed. The next cycle or `probekeeper publish` releases the lists."
         if was_held
@@ -120,19 +117,18 @@ def resume(context: typer.Context) -> None:
 
 
 @app.command()
-def public_key(context: typer.Context) -> None:
+def public_key() -> None:
     """Print the key that probes verify releases with, as a minisign public key file.
 
     Example: probekeeper public-key
     """
     from probekeeper.publish.steps import signing_key
 
-    print(signing_key(open_workspace(context)).public.file_text(), end="")
+    print(signing_key(open_workspace()).public.file_text(), end="")
 
 
 @app.command()
 def pull(
-    context: typer.Context,
     source: Annotated[str, typer.Argument(help="The HTTP(S) address, s3:// URL or folder that holds latest.json.")],
     wanted: Annotated[
         str, typer.Argument(metavar="LIST", help="A list (`ir`), or any file of it (`ir.csv`, `short/ir.20.txt`).")
@@ -151,7 +147,7 @@ def pull(
     """
     from probekeeper.publish import pulling
 
-    remote = pulling.open_remote(source, open_workspace(context).settings.s3_endpoint)
+    remote = pulling.open_remote(source, open_workspace().settings.s3_endpoint)
     if path and path.endswith("/"):
         Path(path).mkdir(parents=True, exist_ok=True)
     pulled = pulling.pull(remote, _read_key(key), wanted, Path(path) if path else None)

@@ -22,7 +22,6 @@ class ReportFormat(StrEnum):
 
 @app.command()
 def report(
-    context: typer.Context,
     output: Annotated[
         ReportFormat, typer.Option("--format", help="json and html hold everything; the others a line for each list.")
     ] = ReportFormat.TEXT,
@@ -43,7 +42,7 @@ def report(
     from probekeeper.reports import page, tables
     from probekeeper.reports.steps import make_report, publish_report
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     if publish:
         if output is not ReportFormat.TEXT:
             raise InputError("--publish writes JSON, CSV and HTML together. Leave out --format.")
@@ -96,7 +95,6 @@ class TableName(StrEnum):
 
 @app.command()
 def export(
-    context: typer.Context,
     table: Annotated[TableName, typer.Argument(metavar="TABLE", help="captures, statuses, lifetimes or topics.")],
     list_name: ListOption = None,
     output: FormatOption = Format.CSV,
@@ -109,12 +107,11 @@ def export(
     """
     from probekeeper.reports.tidy import COLUMNS, tidy_table
 
-    print_records(tidy_table(open_workspace(context), table, list_name), output, COLUMNS[table])
+    print_records(tidy_table(open_workspace(), table, list_name), output, COLUMNS[table])
 
 
 @app.command()
 def stale(
-    context: typer.Context,
     list_name: Annotated[str | None, typer.Option("--list", help="Only this list's URLs.")] = None,
     limit: Annotated[int, typer.Option(min=0, help="The most URLs to print; 0 prints all.")] = 50,
     output: FormatOption = Format.TEXT,
@@ -129,7 +126,7 @@ def stale(
     from probekeeper.curation.lookups import require_list
     from probekeeper.forecasts.steps import fit_forecasts, going_stale
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     list_name = list_name and require_list(ws, list_name)
     for model, fit in fit_forecasts(ws).items():
         fared = f"AUC {fit['auc']} on held-out sites, from {fit['positives'] + fit['negatives']:,} examples."
@@ -139,7 +136,6 @@ def stale(
 
 @app.command()
 def reference(
-    context: typer.Context,
     walk_from: Annotated[
         list[str] | None,
         typer.Argument(metavar="[URL]...", help="Walk at random from these pages, instead of sampling Common Crawl."),
@@ -154,5 +150,5 @@ def reference(
     """
     from probekeeper.reports.drawing import draw_reference
 
-    drawn = draw_reference(open_workspace(context), size, walk_from or ())
+    drawn = draw_reference(open_workspace(), size, walk_from or ())
     print(f"The reference now holds {drawn.pages:,} live pages, of {drawn.urls:,} drawn from {drawn.source}.")

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from probekeeper.cli.common import Format, FormatOption, current_user, open_workspace, print_records
+from probekeeper.cli.common import Commands, Format, FormatOption, current_user, open_workspace, print_records
 from probekeeper.errors import SettingsError
 
 app = typer.Typer()
 _topics = typer.Typer(
-    no_args_is_help=True, help="Fit, list, name and merge topics.\n\nExample: probekeeper topics list --language fa"
+    cls=Commands,
+    no_args_is_help=True,
+    help="Fit, list, name and merge topics.\n\nExample: probekeeper topics list --language fa",
 )
 app.add_typer(_topics, name="topics")
 
@@ -21,7 +23,6 @@ _KEYWORDS_SHOWN = 8
 
 @app.command()
 def harvest(
-    context: typer.Context,
     lists: Annotated[list[str] | None, typer.Argument(help="The lists to fill. Default: all.")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -31,7 +32,7 @@ def harvest(
     """
     from probekeeper.harvest.steps import harvest as run_harvest
 
-    summary = run_harvest(open_workspace(context), lists or ())
+    summary = run_harvest(open_workspace(), lists or ())
     records = [asdict(result) for result in summary.lists]
     if output is Format.TEXT:
         for record in records:
@@ -42,7 +43,6 @@ def harvest(
 
 @_topics.command()
 def fit(
-    context: typer.Context,
     select: Annotated[bool, typer.Option("--select", help="Choose the number of topics and alpha again.")] = False,
 ) -> None:
     """Fit topics and categories on the listed pages, and flag those that look miscategorised.
@@ -51,12 +51,11 @@ def fit(
     """
     from probekeeper.topics.steps import fit_topics
 
-    print(fit_topics(open_workspace(context), select_again=select))
+    print(fit_topics(open_workspace(), select_again=select))
 
 
 @_topics.command("list")
 def list_(
-    context: typer.Context,
     language: Annotated[str | None, typer.Option(help="Show keywords in this language only (ISO 639-1).")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -67,7 +66,7 @@ def list_(
     from probekeeper.topics.current import list_topics
 
     records = []
-    for topic in list_topics(open_workspace(context)):
+    for topic in list_topics(open_workspace()):
         keywords = {code: words for code, words in topic.keywords.items() if language in (None, code)}
         shown = ", ".join(next(iter(keywords.values()), [])[:_KEYWORDS_SHOWN]) if output is Format.TEXT else keywords
         records.append({**asdict(topic), "merged": list(topic.merged), "keywords": shown})
@@ -75,64 +74,55 @@ def list_(
 
 
 @_topics.command()
-def name(
-    context: typer.Context,
-    topic_id: _TopicId,
-    name: Annotated[str, typer.Argument(help="The name; an empty one removes it.")],
-) -> None:
+def name(topic_id: _TopicId, name: Annotated[str, typer.Argument(help="The name; an empty one removes it.")]) -> None:
     """Name a topic. It keeps the name through later fits.
 
     Example: probekeeper topics name 12 "Labour rights"
     """
     from probekeeper.topics.catalogue import name_topic
 
-    name_topic(open_workspace(context), current_user(), topic_id, name)
+    name_topic(open_workspace(), current_user(), topic_id, name)
     print(f"Named topic {topic_id}." if name.strip() else f"Topic {topic_id} has no name now.")
 
 
 @_topics.command()
-def merge(
-    context: typer.Context,
-    topic_id: _TopicId,
-    into: Annotated[int, typer.Argument(help="The topic that it joins.")],
-) -> None:
+def merge(topic_id: _TopicId, into: Annotated[int, typer.Argument(help="The topic that it joins.")]) -> None:
     """Count two topics as one.
 
     Example: probekeeper topics merge 26 61
     """
     from probekeeper.topics.catalogue import merge_topics
 
-    merge_topics(open_workspace(context), current_user(), topic_id, into)
+    merge_topics(open_workspace(), current_user(), topic_id, into)
     print(f"Topic {topic_id} now counts as topic {into}.")
 
 
 @_topics.command()
-def unmerge(context: typer.Context, topic_id: _TopicId) -> None:
+def unmerge(topic_id: _TopicId) -> None:
     """Undo a topic's merge. Its pages return to it at the next fit.
 
     Example: probekeeper topics unmerge 26
     """
     from probekeeper.topics.catalogue import separate_topic
 
-    separate_topic(open_workspace(context), current_user(), topic_id)
+    separate_topic(open_workspace(), current_user(), topic_id)
     print(f"Topic {topic_id} is separate again. Its pages return to it at the next `topics fit`.")
 
 
 @_topics.command()
-def cost(context: typer.Context, output: FormatOption = Format.TEXT) -> None:
+def cost(output: FormatOption = Format.TEXT) -> None:
     """Estimate what Google would charge to translate the words not yet in the dictionary. Sends nothing.
 
     Example: probekeeper topics cost
     """
     from probekeeper.topics.steps import estimate_translation
 
-    estimate = estimate_translation(open_workspace(context))
+    estimate = estimate_translation(open_workspace())
     print_records([estimate], output, list(estimate))
 
 
 @app.command()
 def successors(
-    context: typer.Context,
     urls: Annotated[
         list[str] | None, typer.Argument(metavar="[URL]...", help="Listed URLs to search for now, dead or not.")
     ] = None,
@@ -148,7 +138,7 @@ def successors(
     from probekeeper.harvest.successors import find_successors
     from probekeeper.lists.cleaning import clean_url
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     if not CopySearch(ws).is_available:
         raise SettingsError(NO_ENGINE_ADVICE)
     results = find_successors(ws, [clean_url(url) for url in urls or ()])
@@ -158,7 +148,6 @@ def successors(
 
 @app.command()
 def copies(
-    context: typer.Context,
     url: Annotated[str | None, typer.Argument(help="Search the web for copies of this page instead.")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -171,7 +160,7 @@ def copies(
     from probekeeper.harvest.copy_search import listed_copies, web_copies
     from probekeeper.lists.cleaning import clean_url
 
-    ws = open_workspace(context)
+    ws = open_workspace()
     if url is None:
         groups = (_flat(asdict(copy), output) for copy in listed_copies(ws))
         print_records(groups, output, ("group", "copies", "url", "lists"), "No two listed URLs show the same page.")
