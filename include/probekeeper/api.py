@@ -1,4 +1,4 @@
-"""The read-only Python API. Like the commands, each function imports what it needs, so that none pays for another."""
+"""The read-only Python API. Judging and reports are slow to import, so each function imports its own."""
 
 import os
 import sqlite3
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from sqlalchemy import event
 
+from probekeeper.capture.snapshot import Response, Snapshot
+from probekeeper.curation.lookups import statuses, timeline, url_ids
 from probekeeper.errors import InputError
 from probekeeper.lists.arguments import Targets, read_targets
 from probekeeper.lists.cleaning import clean_url
@@ -20,7 +22,6 @@ from probekeeper.store.migrations import current_revision, known_revisions, open
 from probekeeper.workspace import DATABASE_FILE, Workspace
 
 if TYPE_CHECKING:
-    from probekeeper.capture.snapshot import Snapshot
     from probekeeper.visits.results import Result
 
 _Location = str | os.PathLike[str]
@@ -135,14 +136,10 @@ class Home:
 
     def statuses(self, list: str | None = None) -> _Records:
         """Returns each listed or retired URL's status, as `probekeeper status` does."""
-        from probekeeper.curation.lookups import statuses, url_ids
-
         return [*map(Record, statuses(self._open(), url_ids(self._open(), (), list)))]
 
     def captures(self, url: str) -> _Records:
         """Returns a URL's captures, oldest first, as `probekeeper explain` does."""
-        from probekeeper.curation.lookups import timeline, url_ids
-
         return [*map(Record, timeline(self._open(), url_ids(self._open(), [url])[0]))]
 
     def lifetimes(self, list: str | None = None) -> _Records:
@@ -187,9 +184,7 @@ def _frozen(result: "Result") -> Record:
     return record
 
 
-def _snapshot(ws: Workspace, url: str, body: str | bytes, status: int, headers: Mapping[str, str]) -> "Snapshot":
-    from probekeeper.capture.snapshot import Response, Snapshot
-
+def _snapshot(ws: Workspace, url: str, body: str | bytes, status: int, headers: Mapping[str, str]) -> Snapshot:
     if not (isinstance(url, str) and isinstance(body, str | bytes | bytearray) and status in range(100, 1000)):
         raise InputError("judge needs a URL as text, a body as text or bytes, and an HTTP status such as 200.")
     given = {"content-type": "text/html"} | {name.lower(): str(value) for name, value in dict(headers or {}).items()}

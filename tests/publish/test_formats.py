@@ -4,9 +4,8 @@ from probekeeper.categories import CATEGORIES
 from probekeeper.lists.parsing import parse_list
 from probekeeper.lists.records import Row
 from probekeeper.lists.sources import read_lists
-from probekeeper.publish.formats import GlobalRows, list_files
+from probekeeper.publish.formats import GlobalRows, list_files, most_varied
 from probekeeper.publish.records import ListState, PublishedRow
-from probekeeper.publish.short_lists import most_varied
 from tests.support.lists import site, write_list
 
 

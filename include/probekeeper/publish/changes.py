@@ -111,17 +111,10 @@ class ChangeLog:
             self._sections.append("\n".join([f"## {as_text(name)}", "", *lines]).encode())
 
     def summary(self) -> str:
-        counts = self.counts
-        parts = [
-            f"{counts[kind]:,} {kind}"
-            for kind in (ChangeKind.ADDED, ChangeKind.REMOVED, ChangeKind.EDITED)
-            if counts[kind]
-        ]
-        if counts[ChangeKind.STATUS]:
-            parts.append(f"{counts[ChangeKind.STATUS]:,} with a new status")
-        if counts[ChangeKind.REORDERED]:
-            parts.append("order changed")
-        return ", ".join(parts) or "no row changed"
+        words = {kind: f"{count:,} {kind}" for kind, count in self.counts.items()}
+        words[ChangeKind.STATUS] = f"{self.counts[ChangeKind.STATUS]:,} with a new status"
+        words[ChangeKind.REORDERED] = "order changed"
+        return ", ".join(words[kind] for kind in ChangeKind if self.counts[kind]) or "no row changed"
 
     def page(self, version: str, parent: str | None, summary: str) -> bytes:
         since = f"Since {parent}" if parent else "The first release"

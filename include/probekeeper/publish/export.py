@@ -62,12 +62,12 @@ def export_patches(
             if not upstream and location.startswith("/") and not Path(location).exists():
                 raise InputError(f"{name} came from {location}, which is gone. Name its new place with --upstream.")
             files = _upstream_files(name, files_at(location), location)
-            plan = edit_upstream(name, parts, decided, files)
-            for url, cause in plan.left_out.items():
+            edits, left_out = edit_upstream(name, parts, decided, files)
+            for url, cause in left_out.items():
                 log.warning("%s is left out of the patch for %s: %s.", url, name, cause)
-            if plan.edits:
+            if edits:
                 patch = b"".join(file.patch() for file in files.values())
-                yield Export(name, len(plan.edits), patch, _pull_request(ws, name, plan.edits))
+                yield Export(name, len(edits), patch, _pull_request(ws, name, edits))
 
 
 def _upstream_files(name: str, found: Sequence[ListFile], location: str) -> dict[str, UpstreamFile]:

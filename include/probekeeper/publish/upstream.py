@@ -38,16 +38,9 @@ class Edit:
     outcome: str = ""
 
 
-@dataclass(slots=True)
-class PatchPlan:
-    edits: list[Edit] = field(default_factory=list)
-    # Each URL that upstream's lint would refuse, and why.
-    left_out: dict[str, str] = field(default_factory=dict)
-
-
 def edit_upstream(
     name: str, parts: Collection[Part], decided: Mapping[str, OurChanges], files: Mapping[str, UpstreamFile]
-) -> PatchPlan:
+) -> tuple[list[Edit], dict[str, str]]:
     """Edits the list's file. The global list's patch edits countries' files too, as no URL may be in both."""
     editor = _Editor(name, decided, files)
     own, file = decided[name], files[name]
@@ -65,12 +58,14 @@ def edit_upstream(
         for url, row in own.added.items():
             if url not in file and url not in replaced.values():
                 editor.add(row)
-    return editor.plan
+    return editor.edits, editor.left_out
 
 
 class _Editor:
     def __init__(self, name: str, decided: Mapping[str, OurChanges], files: Mapping[str, UpstreamFile]) -> None:
-        self.plan = PatchPlan()
+        self.edits: list[Edit] = []
+        # Each URL that upstream's lint would refuse, and why.
+        self.left_out: dict[str, str] = {}
         self._name = name
         self._decided = decided
         self._own, self._file = decided[name], files[name]
@@ -107,7 +102,7 @@ class _Editor:
 
     def add(self, row: Row) -> None:
         if self._is_global(row.url):
-            self.plan.left_out[row.url] = "upstream's global list has it; the global list's patch moves it if it left"
+            self.left_out[row.url] = "upstream's global list has it; the global list's patch moves it if it left"
         elif self._passes(row, self._file):
             self._file.append(row)
             self._log(Part.ADDITIONS, self._name, row.url, row.category_code)
@@ -118,15 +113,15 @@ class _Editor:
         for country, file in self._countries.items():
             if url in file:
                 file.remove(url)
-                self.plan.edits.append(Edit(Part.REMOVALS, country, url, "It moves to the global list."))
+                self.edits.append(Edit(Part.REMOVALS, country, url, "It moves to the global list."))
 
     def _is_global(self, url: str) -> bool:
         return self._global is not None and url in self._global
 
     def _passes(self, row: Row, file: UpstreamFile) -> bool:
         if file.is_csv and (fault := next(row_faults(row.cells()), None)):
-            self.plan.left_out[row.url] = fault
-        return row.url not in self.plan.left_out
+            self.left_out[row.url] = fault
+        return row.url not in self.left_out
 
     def _log(self, part: Part, list_name: str, url: str, outcome: str = "") -> None:
-        self.plan.edits.append(Edit(part, list_name, url, self._decided[list_name].reasons.get(url, ""), outcome))
+        self.edits.append(Edit(part, list_name, url, self._decided[list_name].reasons.get(url, ""), outcome))

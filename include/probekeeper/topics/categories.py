@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import inv
+from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from probekeeper.categories import UNCATEGORISED
@@ -106,8 +108,6 @@ def learn_categories(
     features: Features, labels: Sequence[str], seed: int
 ) -> tuple[CategoryModel | None, list[CategoryGuess | None]]:
     """Returns the model, and for each page a suggestion made without seeing that page's label."""
-    from scipy.linalg import inv
-
     sizes = Counter(labels)
     codes = tuple(sorted(code for code in sizes if code not in NEVER_SUGGESTED and sizes[code] >= LEAST_EXAMPLES))
     if not codes:
@@ -155,8 +155,6 @@ def _find_language_offsets(features: Features, labels: np.ndarray, codes: Sequen
 
 def _calibrate(scores: np.ndarray, targets: np.ndarray) -> float:
     """Returns the factor that makes held-out scores into honest probabilities (temperature scaling)."""
-    from scipy.optimize import minimize_scalar
-
     # As in Platt scaling, a few examples that are all right must not give certainty.
     doubt = 1 / (len(targets) / scores.shape[1] + 2)
     wanted = np.eye(scores.shape[1])[targets] * (1 - doubt) + doubt / scores.shape[1]

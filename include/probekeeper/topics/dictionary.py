@@ -57,12 +57,10 @@ def translate(db: Database, translator: Translator, words: list[Word]) -> dict[W
 
 
 def _save(db: Database, translator: str, language: str, answers: Mapping[str, str]) -> None:
-    rows = [
-        {"translator": translator, "language": language, "word": word, "english": english}
-        for word, english in answers.items()
-    ]
     with db.write() as connection:
-        connection.execute(upsert(connection, translations).on_conflict_do_nothing(), rows)
+        insert = upsert(connection, translations).values(translator=translator, language=language)
+        rows = [{"word": word, "english": english} for word, english in answers.items()]
+        connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
 def _by_language(words: Collection[Word]) -> dict[str, list[str]]:

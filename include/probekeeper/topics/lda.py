@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 
 from probekeeper.errors import InputError
 from probekeeper.meaning.arrays import unit_rows
@@ -147,8 +148,6 @@ def carry_over(model: TopicModel, vocabulary: Vocabulary) -> np.ndarray:
 
 def match_topics(model: TopicModel, last: TopicModel | None, first_free_id: int) -> TopicModel:
     """Pairs topics one to one for the greatest likeness. One with no like partner gets an id never used before."""
-    from scipy.optimize import linear_sum_assignment
-
     old_ids = {}
     if last is not None:
         idf = model.vocabulary.idf
