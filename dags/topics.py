@@ -29,7 +29,7 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_topics() -> None:
     @task
     def fit() -> str:
-        from probekeeper.topics.lda import TooFewPagesError
+        from probekeeper.topics.fitting import TooFewPagesError
         from probekeeper.topics.steps import fit_topics
 
         with workspace() as ws:

@@ -1,4 +1,4 @@
-"""The read-only Python API. Judging and reports are slow to import, so each function imports its own."""
+"""The read-only Python API. Each function imports the slow modules that it needs."""
 
 import os
 import sqlite3
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from sqlalchemy import event
 
 from probekeeper.capture.snapshot import Response, Snapshot
-from probekeeper.curation.lookups import statuses, timeline, url_ids
 from probekeeper.errors import InputError
 from probekeeper.lists.arguments import Targets, read_targets
 from probekeeper.lists.cleaning import clean_url
@@ -136,10 +135,14 @@ class Home:
 
     def statuses(self, list: str | None = None) -> _Records:
         """Returns each listed or retired URL's status, as `probekeeper status` does."""
+        from probekeeper.curation.lookups import statuses, url_ids
+
         return [*map(Record, statuses(self._open(), url_ids(self._open(), (), list)))]
 
     def captures(self, url: str) -> _Records:
         """Returns a URL's captures, oldest first, as `probekeeper explain` does."""
+        from probekeeper.curation.lookups import timeline, url_ids
+
         return [*map(Record, timeline(self._open(), url_ids(self._open(), [url])[0]))]
 
     def lifetimes(self, list: str | None = None) -> _Records:

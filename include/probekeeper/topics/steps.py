@@ -22,8 +22,8 @@ from probekeeper.topics.catalogue import load_merges, save_topics
 from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories, miscategorised
 from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
+from probekeeper.topics.fitting import TooFewPagesError, fit_topic_model, match_topics
 from probekeeper.topics.keywords import Corpus, topic_keywords
-from probekeeper.topics.lda import TooFewPagesError, fit_topic_model, match_topics
 from probekeeper.topics.model import TopicModel, merge_weights
 from probekeeper.topics.pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
 from probekeeper.topics.vocabulary import build_vocabulary, collect_bags

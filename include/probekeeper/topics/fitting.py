@@ -1,4 +1,4 @@
-"""Fits LDA with gensim: chooses its size and sparsity, and keeps the ids of topics that last."""
+"""Fits a topic model with gensim: chooses its size and sparsity, and keeps the ids of topics that last."""
 
 import logging
 from dataclasses import replace
