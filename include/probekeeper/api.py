@@ -154,7 +154,7 @@ class Home:
     def scorecard(self) -> _Records:
         """Returns each list's scores, as `probekeeper report --format jsonl` does."""
         from probekeeper.reports.steps import make_report
-        from probekeeper.reports.tables import list_records
+        from probekeeper.reports.tidy import list_records
 
         return [*map(Record, list_records(make_report(self._open())))]
 

@@ -12,11 +12,11 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
-from probekeeper.publish.publisher import Publisher, ReleaseContents
+from probekeeper.publish.publisher import Publisher, ReleaseContents, resume
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, PublishedRow, VerificationError
 from probekeeper.publish.releases import diff_releases, find_release, list_releases, load_list
 from probekeeper.publish.signing import SigningKey, new_key_text
-from probekeeper.publish.steps import publish, resume, roll_back
+from probekeeper.publish.steps import publish, roll_back
 from probekeeper.store.folder import FolderStore
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.store.schema.topics import page_topics, topics

@@ -16,7 +16,8 @@ from probekeeper.operations.backups import back_up, restore
 from probekeeper.operations.doctor import examine
 from probekeeper.private_store import require_sound_state
 from probekeeper.publish import steps
-from probekeeper.publish.steps import publish, resume, roll_back, signing_key
+from probekeeper.publish.publisher import resume
+from probekeeper.publish.steps import publish, roll_back, signing_key
 from probekeeper.workspace import Workspace
 from tests.support.lists import assert_whole, csv_text, current_manifest, load, released, site
 

@@ -9,7 +9,7 @@ from sqlalchemy import insert, update
 from probekeeper.errors import InputError
 from probekeeper.reports.page import as_html
 from probekeeper.reports.steps import make_report, publish_report
-from probekeeper.reports.tables import as_csv, as_json
+from probekeeper.reports.tidy import as_csv, as_json
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import urls
 from tests.support.histories import START, add_captures, add_cycle, add_rows, add_topics, day

@@ -106,11 +106,9 @@ def add(
 
     Example: probekeeper add ir https://news.example/ NEWS
     """
-    from probekeeper.curation.lookups import require_list
     from probekeeper.curation.newcomers import vet_addition
 
-    ws = open_workspace()
-    name = require_list(ws, list_name)
+    ws, name = _open_list(list_name)
     if warning := vet_addition(ws, name, url):
         log.warning("%s", warning)
     _decide_each(ws, [url], "Added", lambda decider, url: decider.add(name, url, category, public_notes, note))
@@ -122,10 +120,7 @@ def retire(list_name: ListName, urls: Urls, note: Note = "") -> None:
 
     Example: probekeeper retire ir http://gone.example/
     """
-    from probekeeper.curation.lookups import require_list
-
-    ws = open_workspace()
-    name = require_list(ws, list_name)
+    ws, name = _open_list(list_name)
     _decide_each(ws, urls, "Retired", lambda decider, url: decider.retire(name, url, note))
 
 
@@ -135,10 +130,7 @@ def recategorise(list_name: ListName, url: str, category: Category, note: Note =
 
     Example: probekeeper recategorise ir https://news.example/ HUMR
     """
-    from probekeeper.curation.lookups import require_list
-
-    ws = open_workspace()
-    name = require_list(ws, list_name)
+    ws, name = _open_list(list_name)
     _decide_each(ws, [url], "Recategorised", lambda decider, url: decider.recategorise(name, url, category, note))
 
 
@@ -177,6 +169,13 @@ def undo(
     for decision in outcome.decided:
         print(f"Undid decision {decision}.")
     report_refusals(outcome.refused.values())
+
+
+def _open_list(list_name: str) -> tuple["Workspace", str]:
+    from probekeeper.curation.lookups import require_list
+
+    ws = open_workspace()
+    return ws, require_list(ws, list_name)
 
 
 def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Callable[["Decider", _Item], int]) -> None:

@@ -106,9 +106,9 @@ def resume() -> None:
 
     Example: probekeeper resume
     """
-    from probekeeper.publish import steps
+    from probekeeper.publish import publisher
 
-    was_held = steps.resume(open_workspace())
+    was_held = publisher.resume(open_workspace())
     print(
         "Resumed. The next cycle or `probekeeper publish` releases the lists."
         if was_held

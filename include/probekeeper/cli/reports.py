@@ -39,7 +39,7 @@ def report(
 
     Example: probekeeper report --format html > scorecard.html
     """
-    from probekeeper.reports import page, tables
+    from probekeeper.reports import page, tidy
     from probekeeper.reports.steps import make_report, publish_report
 
     ws = open_workspace()
@@ -52,7 +52,7 @@ def report(
     if output is ReportFormat.TEXT:
         _print_summary(scorecard)
         return
-    renderers = {"json": tables.as_json, "jsonl": tables.as_jsonl, "csv": tables.as_csv, "html": page.as_html}
+    renderers = {"json": tidy.as_json, "jsonl": tidy.as_jsonl, "csv": tidy.as_csv, "html": page.as_html}
     sys.stdout.write(escaped(renderers[output](scorecard)))
 
 

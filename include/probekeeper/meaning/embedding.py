@@ -27,7 +27,6 @@ class Embedder(Protocol):
 
     def embed_pages(self, pages: Sequence[Extract]) -> np.ndarray:
         """Returns a row of unit length for each page, or of zeros if it has no text."""
-        ...
 
 
 def find_model(name: str, home: Path, *, whole: bool = False) -> Path:

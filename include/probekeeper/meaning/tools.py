@@ -28,7 +28,6 @@ class Translator(Protocol):
 
     def translate(self, words: Sequence[str], language: str) -> Iterator[dict[str, str]]:
         """Yields batches of {word: English}, in order. An untranslated word maps to itself. Raises ServiceError."""
-        ...
 
 
 class NearestEnglish:

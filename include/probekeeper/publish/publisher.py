@@ -28,6 +28,7 @@ from probekeeper.publish.releases import (
 from probekeeper.publish.signing import SigningKey
 from probekeeper.publish.writing import ReleaseWriter, attempt, clear_attempts, put_public, refresh_copies
 from probekeeper.store.objects import MissingObjectError, ObjectStore
+from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -198,12 +199,12 @@ def is_held(store: ObjectStore, current: Manifest) -> bool:
         return True
 
 
-def lift_hold(store: ObjectStore) -> bool:
+def resume(ws: Workspace) -> bool:
     """Ends the hold after a rollback. Returns False if there was none."""
-    current = current_release(store)
-    if current is None or not is_held(store, current):
+    current = current_release(ws.published)
+    if current is None or not is_held(ws.published, current):
         return False
-    put_public(store, _RESUMED, _resumption(current))
+    put_public(ws.published, _RESUMED, _resumption(current))
     return True
 
 

@@ -12,7 +12,7 @@ from probekeeper.errors import ConflictError, InputError, SettingsError, Unsound
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
 from probekeeper.publish.contents import release_contents
 from probekeeper.publish.manifest import Manifest, sequence_of
-from probekeeper.publish.publisher import Publisher, lift_hold
+from probekeeper.publish.publisher import Publisher
 from probekeeper.publish.records import Publication
 from probekeeper.publish.releases import find_release, load_list, load_manifest
 from probekeeper.publish.signing import SigningKey, new_key_text
@@ -114,11 +114,6 @@ def roll_back(ws: Workspace, release: str) -> Publication:
             if objection := safety.objection(name, item.row.url):
                 log.warning("This release has %s on %s. %s", item.row.url, name, objection)
     return publication
-
-
-def resume(ws: Workspace) -> bool:
-    """Ends the hold after a rollback. Returns False if there was none."""
-    return lift_hold(ws.published)
 
 
 def signing_key(ws: Workspace) -> SigningKey:

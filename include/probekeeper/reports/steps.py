@@ -19,7 +19,7 @@ from probekeeper.reports.facts import Facts, Listing, load_facts
 from probekeeper.reports.leanings import WebSample, leanings, load_reference
 from probekeeper.reports.longevity import first_listings, hazards, longevity, longevity_by
 from probekeeper.reports.page import as_html
-from probekeeper.reports.tables import as_csv, as_json
+from probekeeper.reports.tidy import as_csv, as_json
 from probekeeper.store.schema.lists import lists
 from probekeeper.workspace import Workspace
 

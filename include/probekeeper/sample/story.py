@@ -19,8 +19,7 @@ from probekeeper.harvest.steps import harvest
 from probekeeper.lists.records import Row
 from probekeeper.lists.writing import list_csv
 from probekeeper.publish.steps import publish
-from probekeeper.sample.server import SEARCH_URL, SampleWeb
-from probekeeper.sample.sites import STILL_BLOCKED, all_sites
+from probekeeper.sample.sites import SEARCH_URL, STILL_BLOCKED, SampleWeb, all_sites
 from probekeeper.settings import load_settings
 from probekeeper.settings.loading import FILE_NAME, PREFIX
 from probekeeper.workspace import Workspace

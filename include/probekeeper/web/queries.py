@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
 from probekeeper.curation.proposals import State
 from probekeeper.errors import ProbekeeperError
+from probekeeper.publish.changes import Change, ChangeKind
 from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, load_list
@@ -102,16 +103,9 @@ def rows_of(list_name: str | None = None, status: str = "", search: str = "") ->
 _OVERLAP = timedelta(minutes=1)
 
 
-class RowChange(NamedTuple):
-    list_name: str
-    kind: str
-    url: str
-    reason: str
-
-
 @dataclass(frozen=True, slots=True)
 class Unpublished:
-    changes: list[RowChange] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
     is_held: bool = False
     # Why the release could not be compared.
     fault: str = ""
@@ -141,16 +135,13 @@ def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
         return Unpublished(fault=without_credentials(str(error)))
 
 
-def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[RowChange]:
+def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[Change]:
     query = select(urls.c.url, is_listed.label("listed"), current_category, entries.c.change_reason).join(entries)
     rows = connection.execute(query.where(entries.c.list_name == name, is_curated)).all()
     reasons = {row.url: row.change_reason for row in rows}
     now = {row.url: row.category_code for row in rows if row.listed}
     before = {item.row.url: item.row.category_code for item in load_list(ws.published, release, name)}
-    return [
-        RowChange(
-            name, "removed" if url not in now else "edited" if url in before else "added", url, reasons.get(url) or ""
-        )
-        for url in before | now
-        if before.get(url) != now.get(url)
-    ]
+    kinds = dict.fromkeys(before, ChangeKind.REMOVED)
+    kinds |= {url: ChangeKind.EDITED if url in before else ChangeKind.ADDED for url in now}
+    changed = (url for url in kinds if before.get(url) != now.get(url))
+    return [Change(name, kinds[url], url, "", reasons.get(url) or "") for url in changed]
