@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 LIVE = "live"
 
@@ -126,6 +127,8 @@ class Snapshot:
     not_modified: bool = False
     # A render's last hop holds the page's final address and its DOM as UTF-8.
     follow_ups: Mapping[FollowUp, "Snapshot"] = field(default_factory=dict)
+    # Anything further that was learnt, by name, as plain JSON. It is stored, and a change in it means a new verdict.
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def final(self) -> Response | None:
@@ -133,7 +136,7 @@ class Snapshot:
         return self.hops[-1] if self.hops and self.failure is None else None
 
     def addresses_passed(self) -> list[str]:
-        """Every other URL that a probe or a browser would be sent to, reached or not."""
+        """Lists every other URL that a probe or a browser would be sent to, reached or not."""
         visits = [self, *(visit for kind, visit in self.follow_ups.items() if kind is not FollowUp.SIBLING)]
         passed = [place.url for visit in visits for place in (*visit.hops, visit.failure) if place]
         return [url for url in dict.fromkeys(passed) if url != self.url and url.startswith(("http://", "https://"))]

@@ -1,7 +1,7 @@
 """Snapshots as WARC 1.1.
 
 A snapshot is a metadata record, whose JSON holds everything but the bodies, and then one record for each response:
-the visit's own, followed by those of each probe.
+the visit's own, followed by those of each follow-up.
 """
 
 import json
@@ -79,7 +79,7 @@ def is_whole(data: bytes) -> bool:
 
 
 def passes(data: bytes, url: str) -> bool:
-    """Whether any visit or probe in these records was sent to the URL. Raises UnreadableError."""
+    """Tells whether any visit or follow-up in these records was sent to the URL. Raises UnreadableError."""
     wanted = re.compile(re.escape(f'"url":{json.dumps(url)}'[:-1].encode()) + b'["#]')
     try:
         blocks = _blocks(igzip.decompress(data))
@@ -117,6 +117,7 @@ def _describe(snapshot: Snapshot) -> dict[str, Any]:
         "dns": [_fields(answer) for answer in snapshot.dns],
         "hops": [_fields(hop) | {"body": None, "tls": hop.tls and _fields(hop.tls)} for hop in snapshot.hops],
         "probes": {kind: _describe(follow_up) for kind, follow_up in snapshot.follow_ups.items()},
+        "facts": dict(snapshot.facts),
     }
 
 
@@ -140,6 +141,7 @@ def _rebuild(fields: Mapping[str, Any], bodies: Iterator[bytes]) -> Snapshot:
         dns=tuple(DnsAnswer(**_tuples(answer)) for answer in fields["dns"]),
         not_modified=fields["not_modified"],
         follow_ups={FollowUp(kind): _rebuild(follow_up, bodies) for kind, follow_up in fields["probes"].items()},
+        facts=fields.get("facts", {}),
     )
 
 

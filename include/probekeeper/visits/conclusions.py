@@ -1,5 +1,6 @@
 """Judges a URL's next snapshot against its memory, and says what to store and remember."""
 
+import json
 import zlib
 from dataclasses import dataclass, replace
 from typing import Any
@@ -121,8 +122,8 @@ class UrlJudge:
     def _cache_key(self, watched: WatchedUrl, snapshot: Snapshot) -> int:
         dns = [(answer.host, sorted(answer.addresses), sorted(answer.name_servers)) for answer in snapshot.dns]
         route = [hop.url for hop in snapshot.hops]
-        facts = (self._judge.version, watched.categories, watched.baseline_from, dns, route)
-        return zlib.crc32(ascii(facts).encode())
+        inputs = (self._judge.version, watched.categories, watched.baseline_from, dns, route, dict(snapshot.facts))
+        return zlib.crc32(json.dumps(inputs, sort_keys=True, default=str).encode())
 
 
 def _baseline_times(last_seen: LastSeen, baseline: dict[str, Any], snapshot: Snapshot) -> dict[str, str]:
