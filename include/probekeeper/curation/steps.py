@@ -23,7 +23,7 @@ from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import curated_lists, decisions, entries, is_curated, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.verdicts.records import DEAD, Flag, Verdict
+from probekeeper.verdicts.records import DEAD, Flag, RuleTrait, Verdict
 from probekeeper.witnesses.steps import blocked_countries
 from probekeeper.workspace import Workspace
 
@@ -31,9 +31,6 @@ log = logging.getLogger(__name__)
 
 _RAISED_BY = "curation"
 _RELOCATION = "relocation"
-_WALLS = [
-    f"{family}.{kind}" for family in ("page", "redirect", "identity") for kind in ("challenge", "consent", "login")
-]
 _RETIREMENTS_NAMED = 20
 
 
@@ -158,7 +155,7 @@ def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> d
         for batch in batches({row.id for row in rows}):
             seizures = select(captures.c.id).where(captures.c.url_id.in_(batch), captures.c.flags.contains(Flag.SEIZED))
             seized = set(connection.scalars(seizures))
-            walls = select(captures.c.id).where(captures.c.url_id.in_(batch), captures.c.rule.in_(_WALLS))
+            walls = select(captures.c.id).where(captures.c.url_id.in_(batch), captures.c.rule.in_(RuleTrait.WALL.rules))
             walled = set(connection.scalars(walls))
             for url_id, timeline in load_timelines(connection, batch).items():
                 found = derive_status(timeline, ws.settings)

@@ -11,7 +11,7 @@ from probekeeper.curation.safety import Safety
 from probekeeper.history.status import Status
 from probekeeper.platforms import is_shared_platform
 from probekeeper.urls import host_of, site_of
-from probekeeper.verdicts.records import DEAD, Flag, Verdict
+from probekeeper.verdicts.records import DEAD, Flag, RuleTrait, Verdict
 
 _DEAD = (
     r"\b(?:dead|down|defunct|offline|inactive|expired|parked|closed|shut ?down|404|for sale|"
@@ -134,7 +134,7 @@ def _questions(row: ListedRow, unreachable_days: float) -> Iterator[Draft]:
 
 def _home_pages(rows: Sequence[ListedRow], safety: Safety) -> Iterator[Draft]:
     """A deep link that now leads to its home page is gone, but its site lives, and must not go unmeasured."""
-    lost = [row for row in rows if row.rule == "redirect.home" and row.status is Status.DEAD]
+    lost = [row for row in rows if RuleTrait.LEADS_HOME.covers(row.rule) and row.status is Status.DEAD]
     if not lost:
         return
     covered = {site_of(host_of(row.url)) for row in rows if not (row.retired or row.status is Status.DEAD)}

@@ -21,7 +21,7 @@ from probekeeper.services.alerts import alert
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.lists import is_visited, lists
 from probekeeper.store.schema.observations import captures, cycles, urls
-from probekeeper.verdicts.records import Verdict
+from probekeeper.verdicts.records import RuleTrait, Verdict
 from probekeeper.visits.checking import explain_unrendered
 from probekeeper.visits.conclusions import UNRENDERED
 from probekeeper.visits.due import Due, snapshot_urls
@@ -181,7 +181,7 @@ def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
 def _require_judged(ws: Workspace, cycle_id: int) -> None:
     """Raises if the judge crashed on most pages. One hostile page must not fail a cycle."""
     counted = select(func.count()).where(captures.c.cycle_id == cycle_id)
-    crashed = captures.c.rule == "judge.failed"
+    crashed = captures.c.rule.in_(RuleTrait.JUDGE_CRASHED.rules)
     with ws.db.read() as connection:
         failed = connection.scalar(counted.where(crashed)) or 0
         # An unchanged page keeps its verdict without being judged.

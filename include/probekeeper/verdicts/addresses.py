@@ -10,7 +10,6 @@ from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_LINKS
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.signatures import Signatures
 
-SINKHOLE_RULE = "dns.sinkhole"
 # A site's own pages, and the walls that sites stand behind. No sinkhole serves an app or a consent form.
 _SITE_KINDS = frozenset({PageKind.CONTENT, PageKind.SCRIPT_ONLY, PageKind.CONSENT, PageKind.LOGIN, PageKind.CHALLENGE})
 _MORE_THAN_A_NOTICE = 500
@@ -49,7 +48,7 @@ def judge_sinkhole(
             ):
                 continue
         reason = "The name leads to a malware sinkhole, which is unsafe for probes."
-        return Judgement(Verdict.UNKNOWN, SINKHOLE_RULE, reason, evidence, frozenset({Flag.UNSAFE}))
+        return Judgement(Verdict.UNKNOWN, "dns.sinkhole", reason, evidence, frozenset({Flag.UNSAFE}))
     return None
 
 

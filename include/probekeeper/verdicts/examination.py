@@ -12,7 +12,7 @@ from probekeeper.verdicts.failures import judge_failure, judge_status
 from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.paths import is_doh_endpoint, is_front_page, names_a_file
-from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
+from probekeeper.verdicts.records import DEAD, Flag, Judgement, RuleTrait, Verdict
 from probekeeper.verdicts.redirects import judge_ad_chain, judge_destination, judge_lost_path, leaves_site
 from probekeeper.verdicts.siblings import compare_with_sibling, needs_sibling, unconfirmed
 from probekeeper.verdicts.signatures import Signatures
@@ -22,9 +22,6 @@ _SHORT_NOTICE = 300
 # A page with this much text is still being served by its owner, whatever stale DNS records say.
 _REAL_TEXT = 1500
 _KEPT_BY = "DNS hands the name to a service that answers with"
-# A real site may stand behind these.
-_GUARDED = frozenset({"page.challenge", "page.consent", "page.script_only", "http.forbidden", "http.rate_limited"})
-CONTENT_RULE = "page.content"
 
 
 class Examination(NamedTuple):
@@ -35,7 +32,7 @@ class Examination(NamedTuple):
 
     @property
     def is_content(self) -> bool:
-        return self.judgement.rule == CONTENT_RULE
+        return self.judgement.has(RuleTrait.CONTENT)
 
 
 class Examiner:
@@ -142,7 +139,7 @@ class Examiner:
 
 
 def _notice_decides(notice: Examination, end: Examination) -> bool:
-    if not notice.judgement.rule.startswith("page."):
+    if not notice.judgement.has(RuleTrait.FROM_PAGE):
         return False
     verdict, arrived = notice.judgement.verdict, end.judgement.verdict is Verdict.LIVE
     if verdict in (Verdict.PARKED, Verdict.BLOCKED) or Flag.SEIZED in notice.judgement.flags:
@@ -151,7 +148,7 @@ def _notice_decides(notice: Examination, end: Examination) -> bool:
         return not arrived and notice.reading is not None and len(notice.reading.text) >= _REAL_TEXT // 2
     if verdict is Verdict.GONE and not is_front_page(notice.snapshot.url):
         return True
-    return verdict in DEAD and not arrived and end.judgement.rule not in _GUARDED
+    return verdict in DEAD and not arrived and not end.judgement.has(RuleTrait.MAY_HIDE_SITE)
 
 
 def _is_served_by(keeper: Finding, snapshot: Snapshot, reading: Reading | None) -> bool:
@@ -170,7 +167,7 @@ def _doubting_faults(snapshot: Snapshot, response: Response, judgement: Judgemen
         return Judgement(Verdict.UNKNOWN, "tls.certificate", reason, {"fault": fault}, judgement.flags)
     if (
         response.truncated in ("time", "disconnect")
-        and judgement.rule.startswith("page.")
+        and judgement.has(RuleTrait.FROM_PAGE)
         and judgement.verdict in DEAD
     ):
         return Judgement(Verdict.UNKNOWN, "body.cut_short", "The page broke off too early to be judged.")
@@ -182,7 +179,7 @@ def _render_may_decide(fetched: Examination) -> bool:
     judgement, response = fetched.judgement, fetched.snapshot.final
     if FollowUp.RENDER in judgement.wants:
         return True
-    is_page = judgement.rule.startswith("page.") and response is not None and response.status < 300
+    is_page = judgement.has(RuleTrait.FROM_PAGE) and response is not None and response.status < 300
     return is_page and judgement.verdict not in (Verdict.PARKED, Verdict.BLOCKED)
 
 

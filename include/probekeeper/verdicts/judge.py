@@ -12,7 +12,7 @@ from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
-from probekeeper.verdicts.addresses import SINKHOLE_RULE, names_a_sinkhole
+from probekeeper.verdicts.addresses import names_a_sinkhole
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.examination import Examination, Examiner
 from probekeeper.verdicts.identity.comparison import recognise
@@ -21,9 +21,9 @@ from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.paths import has_stray_slash
 from probekeeper.verdicts.public_signatures import decode_signatures
-from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, Verdict
+from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, RuleTrait, Verdict
 from probekeeper.verdicts.redirects import judge_rotation
-from probekeeper.verdicts.sameness import MATCHING_RULES, TopicTest, accept_as_site, judge_identity
+from probekeeper.verdicts.sameness import TopicTest, accept_as_site, judge_identity
 from probekeeper.verdicts.signatures import DATA, Signatures, built_in_digest
 
 log = logging.getLogger(__name__)
@@ -31,8 +31,6 @@ log = logging.getLogger(__name__)
 # Raise this whenever a change to the code can change a verdict.
 RULES_VERSION = 5
 BUILT_IN_MODEL = DATA / "page-model.json"
-# Dead verdicts that a status or a route gives, whatever page came with it.
-_BLIND_TO_CONTENT = frozenset({"http.not_found", "http.gone", "redirect.home", "redirect.ads"})
 _REPAIRS = {
     FollowUp.REPAIR: ("repair.slash", "without its final slash"),
     FollowUp.OTHER_SCHEME: ("repair.scheme", "under the other scheme"),
@@ -123,13 +121,13 @@ class Judge:
             plainly = self._sceptic.examine(snapshot, reading if snapshot.follow_ups else outcome.reading)
             if plainly.is_content and _may_be_overruled(outcome, plainly, baseline):
                 matched = self._identify(plainly, baseline, categories)
-                if matched.judgement.rule in MATCHING_RULES:
+                if matched.judgement.has(RuleTrait.MATCHES_BASELINE):
                     evidence = {**matched.judgement.evidence, "overruled": outcome.judgement.rule}
                     return matched._replace(judgement=replace(matched.judgement, evidence=evidence))
         return self._identify(outcome, baseline, categories)
 
     def _identify(self, outcome: Examination, baseline: Baseline | None, categories: Collection[str]) -> Assessment:
-        if outcome.reading and baseline and outcome.judgement.rule in _BLIND_TO_CONTENT:
+        if outcome.reading and baseline and outcome.judgement.has(RuleTrait.IGNORES_PAGE):
             refuted = _refuted_by_baseline(outcome, baseline, categories)
             return refuted or Assessment(outcome.judgement, outcome.reading, baseline)
         if not outcome.is_content or outcome.reading is None:
@@ -167,7 +165,7 @@ class Judge:
                 found.verdict in ALIVE
                 or Flag.SPAM in found.flags
                 or speaks_instead
-                or (judgement.verdict in DEAD and found.rule == "page.challenge")
+                or (judgement.verdict in DEAD and found.has(RuleTrait.CHALLENGE))
             ):
                 return other._replace(judgement=replace(found, evidence=evidence, wants=frozenset()))
         return listed._replace(judgement=replace(judgement, wants=judgement.wants | set(spellings)))
@@ -178,7 +176,7 @@ class Judge:
         view = snapshot.follow_ups[FollowUp.SECOND_VANTAGE]
         theirs = self._judge_visit(view, baseline, categories).judgement
         evidence = {**ours.judgement.evidence, "second_vantage": theirs.rule}
-        if theirs.verdict in DEAD or (ours.judgement.rule.endswith(".no_such_name") and _proxy_found_no_host(view)):
+        if theirs.verdict in DEAD or (ours.judgement.has(RuleTrait.NO_SUCH_NAME) and _proxy_found_no_host(view)):
             return ours._replace(judgement=replace(ours.judgement, evidence=evidence))
         reason = f"It looks {ours.judgement.verdict} from here, but a second vantage does not confirm that."
         evidence["first_vantage"] = ours.judgement.rule
@@ -187,12 +185,14 @@ class Judge:
 
 
 def _may_rest_on_weak_signs(outcome: Examination) -> bool:
-    rule, evidence = outcome.judgement.rule, outcome.judgement.evidence
+    judgement = outcome.judgement
     if outcome.reading is None or outcome.is_content:
         return False
-    if rule == SINKHOLE_RULE:
-        return "address" in evidence and not names_a_sinkhole(outcome.snapshot, outcome.reading)
-    return rule.startswith(("dns.", "page.")) and Flag.UNSAFE not in outcome.judgement.flags
+    if judgement.has(RuleTrait.SINKHOLE):
+        return "address" in judgement.evidence and not names_a_sinkhole(outcome.snapshot, outcome.reading)
+    return (
+        judgement.has(RuleTrait.FROM_DNS) or judgement.has(RuleTrait.FROM_PAGE)
+    ) and Flag.UNSAFE not in judgement.flags
 
 
 def _may_be_overruled(doubted: Examination, plainly: Examination, baseline: Baseline) -> bool:
@@ -200,19 +200,23 @@ def _may_be_overruled(doubted: Examination, plainly: Examination, baseline: Base
     if doubted.judgement.verdict is Verdict.GONE:
         return plainly.reading is not None and recognise(plainly.reading.fingerprint, baseline) is not None
     # A sinkhole's few words may have become the baseline before its address was known.
-    return not (doubted.judgement.rule == SINKHOLE_RULE and baseline.anchor.is_thin)
+    return not (doubted.judgement.has(RuleTrait.SINKHOLE) and baseline.anchor.is_thin)
 
 
 def _refuted_by_baseline(outcome: Examination, baseline: Baseline, categories: Collection[str]) -> Assessment | None:
     """A URL that still shows its own page is not dead."""
     judgement, snapshot, reading = outcome
     assert reading
-    if judgement.rule == "redirect.ads":
+    if judgement.verdict is Verdict.PARKED:
         moved, next_baseline = judge_identity(snapshot, reading, baseline, categories)
-        return Assessment(moved, reading, next_baseline) if moved.rule == "identity.moved" else None
+        return (
+            Assessment(moved, reading, next_baseline)
+            if moved.has(RuleTrait.MATCHES_BASELINE) and moved.target
+            else None
+        )
     if "signatures" in judgement.evidence or not recognise(reading.fingerprint, baseline):
         return None
-    if judgement.rule == "redirect.home":
+    if judgement.has(RuleTrait.LEADS_HOME):
         if Flag.SPAM in (identity := judge_identity(snapshot, reading, baseline, categories)[0]).flags:
             return Assessment(identity, reading, baseline)
         reason = "The deep link redirects to the home page, which now shows what it showed."
@@ -226,7 +230,7 @@ def _refuted_by_baseline(outcome: Examination, baseline: Baseline, categories: C
 def _look_again(snapshot: Snapshot, first: Assessment, baseline: Baseline | None) -> Assessment:
     """A redirect to a stranger: does the next visit go to yet another?"""
     judgement = first.judgement
-    if judgement.rule not in ("identity.stranger", "identity.unproven_move") or first.reading is None:
+    if not judgement.has(RuleTrait.LEADS_TO_STRANGER) or first.reading is None:
         return first
     if (again := snapshot.follow_ups.get(FollowUp.REPEAT)) is None:
         return first._replace(judgement=replace(judgement, wants=judgement.wants | {FollowUp.REPEAT}))
@@ -241,7 +245,7 @@ def _other_spellings(snapshot: Snapshot, judgement: Judgement) -> list[FollowUp]
     if FollowUp.OTHER_SCHEME in judgement.wants:
         return [FollowUp.OTHER_SCHEME]
     is_refutable = judgement.verdict in (Verdict.GONE, Verdict.PARKED, Verdict.PLACEHOLDER)
-    if not is_refutable or judgement.rule.startswith("dns.") or Flag.SEIZED in judgement.flags:
+    if not is_refutable or judgement.has(RuleTrait.FROM_DNS) or Flag.SEIZED in judgement.flags:
         return []
     spellings = [FollowUp.REPAIR] if judgement.verdict is Verdict.GONE and has_stray_slash(snapshot.url) else []
     schemes = {hop.url.partition(":")[0] for hop in snapshot.hops if host_of(hop.url) == host_of(snapshot.url)}

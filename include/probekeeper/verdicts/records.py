@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Any
 
 from probekeeper.capture.snapshot import FollowUp
@@ -37,6 +37,34 @@ class Flag(StrEnum):
     REPAIR = "repair"
 
 
+class RuleTrait(Enum):
+    """What code may ask about a rule, with the ids of the rules that have it. It serves stored captures too."""
+
+    FROM_PAGE = "page.*"
+    FROM_DNS = "dns.*"
+    CONTENT = "page.content"
+    # A status or a route gave the verdict, whatever page came with it.
+    IGNORES_PAGE = "http.not_found http.gone redirect.home redirect.ads"
+    MATCHES_BASELINE = "identity.same identity.drift identity.moved"
+    LEADS_HOME = "redirect.home"
+    LEADS_TO_STRANGER = "identity.stranger identity.unproven_move"
+    NO_SUCH_NAME = "dns.no_such_name redirect.no_such_name"
+    SINKHOLE = "dns.sinkhole"
+    CHALLENGE = "page.challenge"
+    WALL = (
+        "page.challenge page.consent page.login redirect.challenge redirect.consent redirect.login "
+        "identity.consent identity.login"
+    )
+    MAY_HIDE_SITE = "page.challenge page.consent page.script_only http.forbidden http.rate_limited"
+    JUDGE_CRASHED = "judge.failed"
+
+    def __init__(self, rules: str) -> None:
+        self.rules = rules.split()
+
+    def covers(self, rule: str) -> bool:
+        return rule in self.rules or f"{rule.partition('.')[0]}.*" in self.rules
+
+
 @dataclass(frozen=True, slots=True)
 class Judgement:
     verdict: Verdict
@@ -51,3 +79,6 @@ class Judgement:
     target: str | None = None
     # Further looks that could change the verdict. It stands as it is if they are never taken.
     wants: frozenset[FollowUp] = frozenset()
+
+    def has(self, trait: RuleTrait) -> bool:
+        return trait.covers(self.rule)

@@ -16,8 +16,6 @@ from probekeeper.verdicts.identity.traits import Facet, traits_of
 from probekeeper.verdicts.records import ALIVE, Flag, Judgement, Verdict
 from probekeeper.verdicts.spam import contradicts, is_unexpected, spam_kind
 
-__all__ = ["MATCHING_RULES", "TopicTest", "accept_as_site", "judge_identity"]
-
 
 def _rule(verdict: Verdict, name: str, reason: str, *flags: Flag) -> Judgement:
     return Judgement(verdict, f"identity.{name}", reason, flags=frozenset(flags))
@@ -44,8 +42,6 @@ _MOVED_TO_ACCOUNT = _rule(Verdict.MOVED, "moved_to_account", "The address redire
 _STRANGER = _rule(Verdict.CHANGED, "stranger", "The address redirects to a site unlike its earlier captures.")
 _UNPROVEN = _rule(Verdict.UNKNOWN, "unproven_move", "The address redirects to a site that may or may not be the same.")
 _MATCHING = (Likeness.SAME, Likeness.DRIFTED)
-# The rules that say that the page is the site which its baseline shows.
-MATCHING_RULES = frozenset({_MOVED.rule, *(_IN_PLACE[likeness].rule for likeness in _MATCHING)})
 
 
 def accept_as_site(snapshot: Snapshot, reading: Reading) -> Baseline:
