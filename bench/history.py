@@ -23,7 +23,7 @@ from probekeeper.urls import host_of
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.identity.model import MODEL_FILE, SamenessModel
 from probekeeper.verdicts.records import Verdict
-from probekeeper.verdicts.sameness import TopicTest, judge_identity
+from probekeeper.verdicts.sameness import judge_identity
 from tests.support.offline import go_offline
 
 Fold = tuple[SamenessModel, list[Site]]
@@ -37,16 +37,16 @@ def trained_folds(corpus: Path, sites: Sequence[Site]) -> list[Fold]:
     return [(train(rest, common_words), held) for rest, held in split(sites, "outer")]
 
 
-def score_pairs(folds: Sequence[Fold], shares_topic: TopicTest | None = None) -> Outcomes:
+def score_pairs(folds: Sequence[Fold]) -> Outcomes:
     return [
-        (site.label == "changed", _is_called_changed(site.url, site.captures, model, shares_topic))
+        (site.label == "changed", _is_called_changed(site.url, site.captures, model))
         for model, sites in folds
         for site in sites
         if len(site.captures) == 2
     ]
 
 
-def score_strangers(folds: Sequence[Fold], shares_topic: TopicTest | None = None) -> Outcomes:
+def score_strangers(folds: Sequence[Fold]) -> Outcomes:
     """Further takeovers, built as the corpus's are: another site's page, with its host name replaced."""
     outcomes = []
     for model, sites in folds:
@@ -54,19 +54,15 @@ def score_strangers(folds: Sequence[Fold], shares_topic: TopicTest | None = None
             page = donor.captures[0]
             body = page.body.replace(host_of(donor.url).encode(), host_of(site.url).encode())
             captures = [site.captures[0], Capture(page.at, body, page.traits)]
-            outcomes.append((True, _is_called_changed(site.url, captures, model, shares_topic)))
+            outcomes.append((True, _is_called_changed(site.url, captures, model)))
     return outcomes
 
 
-def _is_called_changed(
-    url: str, captures: Sequence[Capture], model: SamenessModel | None, shares_topic: TopicTest | None
-) -> bool:
+def _is_called_changed(url: str, captures: Sequence[Capture], model: SamenessModel | None) -> bool:
     baseline = None
     for capture in captures:
         snapshot = Snapshot(url, capture.at, hops=(Response(url, 200, body=capture.body),))
-        judgement, after = judge_identity(
-            snapshot, read_page(url, capture.body), baseline, (), shares_topic, model=model
-        )
+        judgement, after = judge_identity(snapshot, read_page(url, capture.body), baseline, model=model)
         baseline = after and Baseline.from_json(after.to_json())
     return judgement.verdict is Verdict.CHANGED
 

@@ -1,7 +1,7 @@
-"""The cost of fitting topics, and what the topic-change test adds to the `changed` verdict.
+"""The cost of fitting topics, and how well the topic-change test tells a takeover.
 
 python -m bench.topics fit       time and memory for 30,000 pages
-python -m bench.topics history   the `history` pairs, with and without the test
+python -m bench.topics history   the test on the `history` pairs
 """
 
 import argparse
@@ -20,7 +20,7 @@ from bench.harvest import read_articles
 from probekeeper.categories import CATEGORIES
 from probekeeper.reading.page import read_page
 from probekeeper.settings import Settings
-from probekeeper.topics.current import load_topic_test
+from probekeeper.topics.current import load_models
 from probekeeper.topics.steps import fit_topics
 from probekeeper.workspace import Workspace
 from tests.support.cli import COMMAND
@@ -82,25 +82,21 @@ def time_fits(options):
 
 
 def score_history(options):
-    from bench.history import score_pairs, score_strangers, summary, trained_folds
+    from bench.history import summary
     from bench.history_training import load_sites
 
     sites = load_sites(options.corpus)
     pairs = [site for site in sites if len(site.captures) == 2]
-    folds = trained_folds(options.corpus, sites)
     with tempfile.TemporaryDirectory() as home, Workspace.open(home, embedding_model=options.model) as ws:
         # As in use, the model has seen each site's earlier capture and not its later one.
         shelve(ws, (Listed("all", site.url, "MISC", site.captures[0].body) for site in sites))
         print(fit_topics(ws))
-        test = load_topic_test(ws)
+        test = load_models(ws).shares_topic
         alone = [
             (site.label == "changed", test(*(read_page(site.url, page.body).words for page in site.captures)) is False)
             for site in pairs
         ]
         print(f"The test alone:                {summary(alone)}")
-        for label, shares_topic in (("without", None), ("with", test)):
-            print(f"The verdict {label + ' it:':18} {summary(score_pairs(folds, shares_topic))}")
-            print(f"  on further takeovers:        {summary(score_strangers(folds, shares_topic))}", flush=True)
 
 
 def main():

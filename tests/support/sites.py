@@ -50,9 +50,9 @@ CASINO = """<title>Situs Slot Gacor: Judi Slot Online Terpercaya</title><h1>Daft
 potongan, dan peluang maxwin setiap malam. Layanan pelanggan siap membantu anda selama dua puluh empat jam.</p>"""
 
 
-def visit(page, baseline=None, *, listed=LISTED, at=None, categories=(), shares_topic=None):
+def visit(page, baseline=None, *, listed=LISTED, at=None, categories=()):
     """Judges the page as found at `at`, and passes the next baseline through its stored form."""
     final = Response(at or listed, 200, body=str(page).encode())
     snapshot = Snapshot(listed, datetime(2026, 1, 1, tzinfo=UTC), hops=(final,))
-    judgement, after = judge_identity(snapshot, read_page(final.url, final.body), baseline, categories, shares_topic)
+    judgement, after = judge_identity(snapshot, read_page(final.url, final.body), baseline, categories)
     return judgement, after and Baseline.from_json(after.to_json())

@@ -1,18 +1,24 @@
 import subprocess
 import sys
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import select
+from fastapi.testclient import TestClient
+from sqlalchemy import select, update
 
-from probekeeper.curation.queue import queue
+from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.queue import queue, raise_proposals
 from probekeeper.errors import InputError
 from probekeeper.reading.words import count_words
+from probekeeper.store.schema.observations import captures
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics import pages as topic_pages
 from probekeeper.topics.catalogue import merge_topics, name_topic
-from probekeeper.topics.current import list_topics, load_models, load_topic_test
+from probekeeper.topics.current import list_topics, load_models
 from probekeeper.topics.steps import fit_topics
+from probekeeper.web.access import Curator
+from probekeeper.web.app import create_app
 from probekeeper.workspace import Workspace
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text
@@ -85,7 +91,7 @@ def test_a_merge_counts_everywhere_and_outlasts_a_fit(fitted):
     for _ in range(2):
         with fitted.db.read() as connection:
             assert Counter(connection.scalars(select(page_topics.c.topic_id)))[money] == 20
-        assert load_topic_test(fitted)(words("health"), words("money")) is True
+        assert load_models(fitted).shares_topic(words("health"), words("money")) is True
         fit_topics(fitted)
     with pytest.raises(InputError, match="one topic already"):
         merge_topics(fitted, "ana", money, health)
@@ -94,15 +100,34 @@ def test_a_merge_counts_everywhere_and_outlasts_a_fit(fitted):
 
 
 def test_the_topic_change_test(fitted):
-    shares_topic = load_topic_test(fitted)
+    shares_topic = load_models(fitted).shares_topic
     assert shares_topic(words("health", 1), words("health", 2)) is True
     assert shares_topic(words("health"), words("sport")) is False
     assert shares_topic(words("health"), {"unheard": 5}) is None
 
 
-def test_a_damaged_model_stops_neither_judging_nor_the_next_fit(fitted):
+def proposal_page_of_takeover(ws, new_subject):
+    (old,) = listed("xx", "health", 1)
+    at = datetime.now(UTC)
+    shelve(ws, [old._replace(body=page(new_subject, 77).encode())])
+    with ws.db.write() as connection:
+        connection.execute(update(captures).where(captures.c.captured_at >= at).values(verdict="changed"))
+    raise_proposals(ws, [Draft("xx", old.url, Action.RETIRE, "It was taken over.")], "test")
+    with ws.db.read() as connection:
+        (proposal,) = (row for row in connection.execute(queue()) if row.action == "retire")
+    reply = TestClient(create_app(lambda: ws, lambda: Curator("ana", True))).get(f"/proposals/{proposal.id}")
+    assert reply.status_code == 200
+    return reply.text
+
+
+@pytest.mark.parametrize(("new", "said"), [("sport", "no topic in common"), ("health", "have a topic in common")])
+def test_a_curator_is_told_whether_a_takeover_kept_the_topic(fitted, new, said):
+    assert said in proposal_page_of_takeover(fitted, new)
+
+
+def test_a_damaged_model_stops_neither_a_review_nor_the_next_fit(fitted):
     fitted.snapshots.put("models/topics/000001/topics.npz", b"junk")
-    assert load_topic_test(fitted)(words("health"), words("sport")) is None
+    assert "in common" not in proposal_page_of_takeover(fitted, "sport")
     assert fit_topics(fitted).kept == 0
 
 
@@ -128,7 +153,7 @@ def test_a_miscategorised_row_is_flagged(home):
 
 
 def test_too_few_pages(workspace):
-    assert load_topic_test(workspace) is None
+    assert load_models(workspace) is None
     for count in (0, 2):
         stock(workspace, ["health"], count)
         with pytest.raises(InputError, match="probekeeper run"):
@@ -168,7 +193,7 @@ def test_the_model_joins_languages(home, model_folder):
 def test_the_topic_test_loads_no_heavy_library(fitted, home):
     script = (
         "import sys; from probekeeper.topics.current import *;"
-        "assert load_topic_test(Workspace.open(sys.argv[1]))({'a': 1}, {'b': 1}) is None;"
+        "assert load_models(Workspace.open(sys.argv[1])).shares_topic({'a': 1}, {'b': 1}) is None;"
         "assert not {'gensim', 'sklearn', 'tokenizers', 'wordfreq'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, home], check=True)

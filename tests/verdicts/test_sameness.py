@@ -79,18 +79,13 @@ def test_an_unchanged_page_leaves_the_baseline_as_it_is(baseline):
     assert (judgement.evidence, after) == ({"fingerprint_distance": 0}, baseline)
 
 
-def test_topics_are_not_consulted_on_clear_cases(baseline):
-    for page in (Site(), STRANGER):
-        visit(page, baseline, shares_topic=lambda *_: pytest.fail("asked"))
-
-
 @pytest.mark.parametrize(
-    ("answer", "likeness"), [(True, Likeness.DOUBTFUL), (False, Likeness.DIFFERENT), (None, Likeness.DIFFERENT)]
+    ("intercept", "turned_to_spam", "likeness"),
+    [(-1.1, False, Likeness.DIFFERENT), (-0.4, False, Likeness.DOUBTFUL), (-0.4, True, Likeness.DIFFERENT)],
 )
-def test_topics_settle_a_borderline_page(baseline, answer, likeness):
-    always_a_quarter = SamenessModel(-1.1, {}, Rarity({}))
+def test_a_borderline_page_goes_by_its_chance_and_by_spam(baseline, intercept, turned_to_spam, likeness):
     traits = traits_of(read_page(LISTED, str(STRANGER).encode()), "riverwatch.example")
-    comparison = compare(traits, baseline, always_a_quarter, lambda before, after: answer)
+    comparison = compare(traits, baseline, SamenessModel(intercept, {}, Rarity({})), turned_to_spam)
     assert (comparison.likeness, comparison.baseline) == (likeness, baseline)
 
 

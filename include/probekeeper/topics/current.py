@@ -1,13 +1,11 @@
 """The newest fitted models, for the steps that use them. Importing this is cheap: a daily cycle does."""
 
-import logging
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.errors import StoreError
 from probekeeper.store.schema.topics import topic_models
 from probekeeper.workspace import Workspace
 
@@ -15,9 +13,6 @@ if TYPE_CHECKING:
     from probekeeper.topics.catalogue import Topic
     from probekeeper.topics.categories import CategoryModel
     from probekeeper.topics.model import TopicModel
-    from probekeeper.verdicts.sameness import TopicTest
-
-log = logging.getLogger(__name__)
 
 TOPICS_FILE = "topics.npz"
 CATEGORIES_FILE = "categories.npz"
@@ -31,7 +26,6 @@ class FittedModels:
         self.facts: Mapping[str, Any] = row.facts
         self._key = row.key
         self._ws = ws
-        self._is_unreadable = False
 
     @cached_property
     def topic_model(self) -> "TopicModel":
@@ -59,17 +53,10 @@ class FittedModels:
         return self.topic_model.weigh(self.topic_model.vocabulary.count([words]), self.merges)[0]
 
     def shares_topic(self, before: Mapping[str, int], after: Mapping[str, int]) -> bool | None:
+        """Tells whether two pages' word counts have a topic in common. None if either has no topic."""
         from probekeeper.topics.model import share_a_topic
 
-        if self._is_unreadable:
-            return None
-        try:
-            return share_a_topic(self.topic_weights(before), self.topic_weights(after))
-        except StoreError as error:
-            # Topics are only one piece of evidence, and must not stop a cycle.
-            log.warning("%s Judging goes on without topics.", error)
-            self._is_unreadable = True
-            return None
+        return share_a_topic(self.topic_weights(before), self.topic_weights(after))
 
 
 def load_models(ws: Workspace) -> FittedModels | None:
@@ -77,12 +64,6 @@ def load_models(ws: Workspace) -> FittedModels | None:
     with ws.db.read() as connection:
         row = connection.execute(select(topic_models).order_by(topic_models.c.version.desc()).limit(1)).first()
     return FittedModels(ws, row) if row else None
-
-
-def load_topic_test(ws: Workspace) -> "TopicTest | None":
-    """Whether two bags of words share a topic; None until topics have been fitted."""
-    models = load_models(ws)
-    return models.shares_topic if models else None
 
 
 def list_topics(ws: Workspace) -> list["Topic"]:

@@ -23,7 +23,7 @@ from probekeeper.verdicts.paths import has_stray_slash
 from probekeeper.verdicts.public_signatures import decode_signatures
 from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, RuleTrait, Verdict
 from probekeeper.verdicts.redirects import judge_rotation
-from probekeeper.verdicts.sameness import TopicTest, accept_as_site, judge_identity
+from probekeeper.verdicts.sameness import accept_as_site, judge_identity
 from probekeeper.verdicts.signatures import DATA, Signatures, built_in_digest
 
 log = logging.getLogger(__name__)
@@ -55,12 +55,7 @@ def _digest(data: bytes) -> str:
 
 
 class Judge:
-    def __init__(
-        self,
-        refreshed_signatures: bytes | None = None,
-        model: bytes | None = None,
-        shares_topic: TopicTest | None = None,
-    ) -> None:
+    def __init__(self, refreshed_signatures: bytes | None = None, model: bytes | None = None) -> None:
         """Raises InputError if the signatures or the model cannot be used."""
         self._signatures = Signatures(decode_signatures(refreshed_signatures) if refreshed_signatures else None)
         page_model, model = (PageModel.from_bytes(model), model) if model else _built_in_model()
@@ -68,7 +63,6 @@ class Judge:
         self._sceptic = Examiner(
             self._signatures, PageClassifier(self._signatures, None, reads_markup=False), reads_dns=False
         )
-        self._shares_topic = shares_topic
         signatures = _digest(built_in_digest().encode() + (refreshed_signatures or b""))
         self.version = f"r{RULES_VERSION}-s{signatures}-m{_digest(model + SAMENESS_MODEL.read_bytes())}"
 
@@ -132,9 +126,7 @@ class Judge:
             return refuted or Assessment(outcome.judgement, outcome.reading, baseline)
         if not outcome.is_content or outcome.reading is None:
             return Assessment(outcome.judgement, outcome.reading, baseline)
-        judgement, baseline = judge_identity(
-            outcome.snapshot, outcome.reading, baseline, categories, self._shares_topic
-        )
+        judgement, baseline = judge_identity(outcome.snapshot, outcome.reading, baseline, categories)
         evidence, wants = (
             {**outcome.judgement.evidence, **judgement.evidence},
             outcome.judgement.wants | judgement.wants,

@@ -9,7 +9,6 @@ from probekeeper.store.objects import MissingObjectError
 from probekeeper.verdicts.judge import Judge
 from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.public_signatures import decode_sources, encode_sources, read_source
-from probekeeper.verdicts.sameness import TopicTest
 from probekeeper.verdicts.signatures import Sections
 from probekeeper.workspace import Workspace
 
@@ -20,9 +19,9 @@ MODEL_KEY = "models/page-model.json"
 MAX_SOURCE_BYTES = 10_000_000
 
 
-def load_judge(ws: Workspace, shares_topic: TopicTest | None = None) -> Judge:
+def load_judge(ws: Workspace) -> Judge:
     signatures = _stored(ws, SIGNATURES_KEY, decode_sources)
-    return Judge(signatures, _stored(ws, MODEL_KEY, PageModel.from_bytes), shares_topic)
+    return Judge(signatures, _stored(ws, MODEL_KEY, PageModel.from_bytes))
 
 
 def _stored(ws: Workspace, key: str, check: Callable[[bytes], object]) -> bytes | None:

@@ -8,7 +8,7 @@ from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, is_home_page, site_of
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.identity import redirects
-from probekeeper.verdicts.identity.comparison import Comparison, Likeness, TopicTest, compare, recognise
+from probekeeper.verdicts.identity.comparison import Comparison, Likeness, compare, recognise
 from probekeeper.verdicts.identity.marks import mark
 from probekeeper.verdicts.identity.model import SamenessModel, built_in_model
 from probekeeper.verdicts.identity.names import label_of
@@ -56,7 +56,6 @@ def judge_identity(
     reading: Reading,
     baseline: Baseline | None,
     categories: Collection[str] = (),
-    shares_topic: TopicTest | None = None,
     *,
     model: SamenessModel | None = None,
 ) -> tuple[Judgement, Baseline | None]:
@@ -71,7 +70,7 @@ def judge_identity(
     )
     turned_to_spam = trusted is not None and trusted.spam is None and is_unexpected(spam, categories)
     comparison = recognise(reading.fingerprint, trusted) if trusted else None
-    comparison = comparison or compare(traits_of(reading, listed_host), trusted, model, shares_topic, turned_to_spam)
+    comparison = comparison or compare(traits_of(reading, listed_host), trusted, model, turned_to_spam)
 
     gate = redirects.gate_kind(snapshot.url, reading)
     # A web application's own front door may be its login form.

@@ -69,7 +69,7 @@ def check_archive(
     ws: Workspace, path: Path, urls: Iterable[str] | None = None, categories: Categories | None = None
 ) -> Iterator[Visit]:
     """Every capture of the URLs (by default, of all in the file), each against that URL's earlier ones."""
-    judge = UrlJudge(ws, with_topics=False)
+    judge = UrlJudge(ws)
     with ArchiveFile(path) as archive:
         for url in archive.urls() if urls is None else dict.fromkeys(urls):
             watched = WatchedUrl(url, categories=(categories or {}).get(url, ()))
@@ -95,7 +95,7 @@ async def _visit_all(
     async def may_render() -> bool:
         return next(renders, None) is not None
 
-    async with Visitor(ws, UrlJudge(ws, with_topics=False), may_render) as visitor:
+    async with Visitor(ws, UrlJudge(ws), may_render) as visitor:
 
         async def visit(watched: WatchedUrl) -> None:
             snapshot, assessment = await visitor.examine(watched, await visitor.fetcher.fetch(watched.url))

@@ -13,7 +13,6 @@ from probekeeper.history.change import compare, outline
 from probekeeper.reading.record import Reading
 from probekeeper.store.database import storable
 from probekeeper.store.schema.lists import decisions
-from probekeeper.topics.current import load_topic_test
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.judge import Assessment
 from probekeeper.verdicts.records import ALIVE, Verdict
@@ -34,9 +33,8 @@ class Judged:
 
 
 class UrlJudge:
-    def __init__(self, ws: Workspace, *, with_topics: bool = True) -> None:
-        """Without topics, it opens no database."""
-        self._judge = load_judge(ws, load_topic_test(ws) if with_topics else None)
+    def __init__(self, ws: Workspace) -> None:
+        self._judge = load_judge(ws)
         self._ws = ws
 
     def assess(self, watched: WatchedUrl, snapshot: Snapshot, reading: Reading | None = None) -> Assessment:

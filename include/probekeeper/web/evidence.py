@@ -1,5 +1,7 @@
 """A URL's timeline, and its last good text beside its latest."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
@@ -12,6 +14,7 @@ from probekeeper.curation.lookups import timeline
 from probekeeper.errors import StoreError
 from probekeeper.reading.page import read_snapshot
 from probekeeper.store.schema.observations import urls
+from probekeeper.topics.current import load_models
 from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 
@@ -27,6 +30,7 @@ class Excerpt:
     lines: tuple[str, ...] = ()
     # Why there is no text, if there is none.
     absence: str = ""
+    words: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,8 @@ class Evidence:
     captures: list[dict[str, Any]] = field(default_factory=list)
     last_good: Excerpt | None = None
     latest: Excerpt | None = None
+    # Whether the two have a topic in common. Known only for a takeover, and once topics are fitted.
+    shares_topic: bool | None = None
 
     @property
     def runs(self) -> list[tuple[str, list[dict[str, Any]]]]:
@@ -53,10 +59,16 @@ def gather_evidence(ws: Workspace, url: str) -> Evidence:
         return Evidence()
     captures = [capture for capture in timeline(ws, url_id) if not capture["void"]]
     live = [capture for capture in captures if capture["verdict"] == "live"]
-    # For a site that drifted, the telling comparison is with how it began.
+    # For a site that drifted, the useful comparison is with how it began.
     good = live[:1] if live and "drift" in live[-1]["flags"] else live[-1:]
-    excerpts = [_excerpt(ws, picked[0]) if picked else None for picked in (good, captures[-1:])]
-    return Evidence(url_id, captures, *excerpts)
+    before, after = (_excerpt(ws, picked[0]) if picked else None for picked in (good, captures[-1:]))
+    shares_topic = None
+    is_takeover = after and (after.capture["verdict"] == "changed" or "spam" in after.capture["flags"])
+    if before and after and is_takeover and (models := load_models(ws)):
+        # A damaged model must not hide the rest of the evidence.
+        with suppress(StoreError):
+            shares_topic = models.shares_topic(before.words, after.words)
+    return Evidence(url_id, captures, before, after, shares_topic)
 
 
 def _excerpt(ws: Workspace, capture: dict[str, Any]) -> Excerpt:
@@ -71,4 +83,6 @@ def _excerpt(ws: Workspace, capture: dict[str, Any]) -> Excerpt:
     # The whole text opens with menus, which look alike on every site.
     text = reading.main_text if len(reading.main_text) >= _ENOUGH_MAIN_TEXT else reading.text
     lines = tuple(filter(None, text[:_MAX_CHARACTERS].split("\n")))
-    return Excerpt(capture, reading.title, reading.language, lines, "" if lines else "The page has no text.")
+    return Excerpt(
+        capture, reading.title, reading.language, lines, "" if lines else "The page has no text.", reading.words
+    )

@@ -1,6 +1,6 @@
 """Compares a page with a URL's baseline, and works out the baseline that would follow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -12,13 +12,9 @@ from probekeeper.verdicts.identity.model import SamenessModel
 from probekeeper.verdicts.identity.profile import Profile, profile_of
 from probekeeper.verdicts.identity.traits import Traits
 
-# Takes the baseline's and the page's word counts; None means that it cannot tell.
-TopicTest = Callable[[Mapping[str, int], Mapping[str, int]], bool | None]
-
 # Chances that it is the same site. Calling a live site changed is the worse error, so the line lies below a half.
 SAME_FROM = 0.5
 CHANGED_BELOW = 0.3
-BORDERLINE_FROM = 0.2
 _SAME_TEXT_JACCARD = 0.35
 _SPARSE_WORD_COUNT = 100
 
@@ -53,11 +49,7 @@ def recognise(fingerprint: int, baseline: Baseline) -> Comparison | None:
 
 
 def compare(
-    traits: Traits,
-    baseline: Baseline | None,
-    model: SamenessModel,
-    shares_topic: TopicTest | None = None,
-    turned_to_spam: bool = False,
+    traits: Traits, baseline: Baseline | None, model: SamenessModel, turned_to_spam: bool = False
 ) -> Comparison:
     page = profile_of(traits, model.rarity)
     fresh = Baseline(page)
@@ -86,14 +78,7 @@ def compare(
     if page.is_thin:
         return Comparison(Likeness.THIN, baseline, evidence)
 
-    is_different = chance < CHANGED_BELOW
-    if chance >= BORDERLINE_FROM:
-        if turned_to_spam:
-            is_different = True
-        elif shares_topic and (shared := shares_topic(profiles[closest].words, traits.words)) is not None:
-            evidence["shares_topic"] = bool(shared)
-            # A topic model knows nothing of a switch of language.
-            is_different = not shared and (is_different or page.language == profiles[closest].language)
+    is_different = chance < CHANGED_BELOW or turned_to_spam
     return Comparison(Likeness.DIFFERENT if is_different else Likeness.DOUBTFUL, baseline, evidence)
 
 
