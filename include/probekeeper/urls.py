@@ -12,13 +12,10 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".intranet", ".lan", ".home", ".home.arpa")
-# A tenant is named by the first label. The public suffix list knows others.
-TENANT_SITES = frozenset(
-    """
-    blog.ir blogfa.com blogsky.com canalblog.com fc2.com hatenablog.com jimdo.com jimdofree.com livejournal.com
-    medium.com narod.ru over-blog.com squarespace.com substack.com tistory.com tumblr.com typepad.com ucoz.ru weebly.com
-    wordpress.com
-    """.split()  # noqa: SIM905
+MAX_URL_LENGTH = 2048
+_TRACKING = re.compile(
+    r"utm_\w+|\w*clid|_ga|_gl|mc_[ce]id|igshid|at_(?:medium|campaign)|_rdr|guccounter|guce_\w+|\w*sess(?:ion)?_?id",
+    re.IGNORECASE,
 )
 _INDEX_PAGE = re.compile(r"/(?:(?:index|default)\.(?:html?|php|aspx?|jsp)/?)?", re.IGNORECASE)
 _NUMERIC_LABEL = re.compile(r"0x[0-9a-f]*|[0-9]+")
@@ -65,11 +62,13 @@ def platform_of(host: str) -> str:
     return host if is_ip(host) else _suffixes(True).privatesuffix(host) or host
 
 
-def is_tenant(host: str) -> bool:
-    """Whether the host is one of the many sites on a known hosting platform."""
-    platform = platform_of(host)
-    # Blogger's national domains are not on the public suffix list.
-    return platform in TENANT_SITES or site_of(host) != platform or platform.startswith("blogspot.")
+def same_site(url: str, other: str) -> bool:
+    return site_of(host_of(url)) == site_of(host_of(other))
+
+
+def without_tracking(query: str) -> str:
+    """Drops the parameters that only identify a visitor or a campaign."""
+    return "&".join(pair for pair in query.split("&") if not _TRACKING.fullmatch(pair.partition("=")[0]))
 
 
 def is_home_page(url: str) -> bool:

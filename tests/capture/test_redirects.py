@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from probekeeper.capture.redirects import next_url
 from probekeeper.capture.snapshot import Response
-from probekeeper.capture.targets import MAX_URL_LENGTH, parse_target, wire_url
+from probekeeper.capture.targets import LONGEST_REQUEST, parse_target, wire_url
 
 HERE = "http://a.example/dir/page"
 GO = '<meta http-equiv="refresh" content="0; url=/next">'
@@ -66,7 +66,7 @@ def test_a_page_of_unfinished_tags_is_scanned_to_its_end(piece):
 
 def test_an_overlong_url_is_refused():
     with pytest.raises(ValueError, match="longer"):
-        parse_target(HERE + "x" * MAX_URL_LENGTH)
+        parse_target(HERE + "x" * LONGEST_REQUEST)
 
 
 PIECES = ["http://", "https://", "a.example", "[", "]", "::1", "@", ":", "80", "\\", "/", "?", "#", "%", "0x7f", "."]

@@ -6,9 +6,10 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from probekeeper.urls import ascii_host, is_ip
+from probekeeper.urls import MAX_URL_LENGTH, ascii_host, is_ip
 
-MAX_URL_LENGTH = 16_384
+# Logins redirect to URLs that are far longer than any that a list may hold.
+LONGEST_REQUEST = 8 * MAX_URL_LENGTH
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _URL = re.compile(
@@ -44,8 +45,8 @@ class Target:
 
 def parse_target(url: str) -> Target:
     """Drops the fragment, user and password. Raises ValueError for anything but a sound http or https URL."""
-    if len(url) > MAX_URL_LENGTH:
-        raise ValueError(f"the URL is longer than {MAX_URL_LENGTH} characters")
+    if len(url) > LONGEST_REQUEST:
+        raise ValueError(f"the URL is longer than {LONGEST_REQUEST} characters")
     parts = _URL.fullmatch(url.strip())
     if parts is None:
         raise ValueError("not an http or https URL")

@@ -1,6 +1,5 @@
 """Decides, before anything is fetched, which of the URLs found are worth a fetch, and in what form."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +11,10 @@ from probekeeper.harvest.records import SUGGESTIONS, Lead, LeadOutcome
 from probekeeper.harvest.sources.base import Hit, Query, is_web_url
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.platforms import is_shared_platform
-from probekeeper.urls import host_of, is_home_page, spelling_key
+from probekeeper.urls import host_of, is_home_page, spelling_key, without_tracking
 
 # A host on which curators have listed this many inner pages is, to them, a shared platform.
 _INNER_PAGES_OF_A_PLATFORM = 3
-_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|yclid|msclkid|igshid|mc_[ce]id|at_(?:medium|campaign))(?:=|$)")
 
 
 def hosts_listed_by_path(listed_urls: Iterable[str]) -> frozenset[str]:
@@ -33,7 +31,7 @@ def listable_form(url: str, hosts_with_paths: Collection[str] = ()) -> str | Non
         if parts.scheme == "https" and not (is_shared_platform(url) or _bare_host(url) in hosts_with_paths):
             path, query = "/", ""
         else:
-            path, query = parts.path or "/", "&".join(p for p in parts.query.split("&") if not _TRACKING.match(p))
+            path, query = parts.path or "/", without_tracking(parts.query)
         default_port = 443 if parts.scheme == "https" else 80
         host = f"[{host_of(url)}]" if ":" in host_of(url) else host_of(url)
         netloc = host if parts.port in (None, default_port) else f"{host}:{parts.port}"

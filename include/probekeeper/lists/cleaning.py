@@ -5,9 +5,7 @@ import re
 import unicodedata
 
 from probekeeper.errors import InputError
-from probekeeper.urls import ascii_host, is_ip, spelling_key, without_credentials
-
-MAX_URL_LENGTH = 2048
+from probekeeper.urls import MAX_URL_LENGTH, ascii_host, is_ip, spelling_key, without_credentials
 
 _LABEL = r"[A-Za-z0-9_-]{1,63}"
 _HOST = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}\.?")

@@ -4,7 +4,7 @@ import re
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.urls import host_of, site_of
+from probekeeper.urls import host_of, same_site, site_of
 from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.paths import is_front_page
 from probekeeper.verdicts.records import Judgement, Verdict
@@ -36,7 +36,7 @@ def route_of(snapshot: Snapshot) -> list[str]:
 
 def leaves_site(snapshot: Snapshot) -> bool:
     route = route_of(snapshot)
-    return bool(route) and site_of(host_of(route[-1])) != site_of(host_of(snapshot.url))
+    return bool(route) and not same_site(route[-1], snapshot.url)
 
 
 def judge_destination(snapshot: Snapshot, signatures: Signatures) -> Judgement | None:
@@ -44,7 +44,6 @@ def judge_destination(snapshot: Snapshot, signatures: Signatures) -> Judgement |
     route = route_of(snapshot)
     if not route:
         return None
-    own_site = site_of(host_of(snapshot.url))
     if _SUSPENDED_PATH.search(route[-1]):
         return Finding(PageKind.SUSPENDED, {"redirect": route[-1]}).judgement("redirect", "The URL redirects to")
     for url in reversed(route):
@@ -52,7 +51,7 @@ def judge_destination(snapshot: Snapshot, signatures: Signatures) -> Judgement |
         is_wall = subject in (PageKind.CONSENT, PageKind.CHALLENGE)
         if subject is None or (url != route[-1] if is_wall else not leaves_site(snapshot)):
             continue
-        if is_wall or site_of(host_of(url)) != own_site:
+        if is_wall or not same_site(url, snapshot.url):
             if subject == "ads":
                 return _sold_to_advertisers(route)
             return Finding(PageKind(subject), {"redirect": url}).judgement("redirect", "The URL redirects to")
@@ -81,7 +80,7 @@ def judge_rotation(first: Snapshot, second: Snapshot) -> Judgement | None:
     if not (leaves_site(first) and leaves_site(second)):
         return None
     ends = [route_of(visit)[-1] for visit in (first, second)]
-    if len({site_of(host_of(end)) for end in ends}) == 1:
+    if same_site(*ends):
         return None
     reason = "Each visit is redirected to a different site, as parked domains do."
     return Judgement(Verdict.PARKED, "redirect.rotating", reason, {"destinations": [end[:200] for end in ends]})

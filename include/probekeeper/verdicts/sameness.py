@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.reading.record import Reading
-from probekeeper.urls import host_of, is_home_page, site_of
+from probekeeper.urls import host_of, is_home_page, same_site
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.identity import redirects
 from probekeeper.verdicts.identity.comparison import Comparison, Likeness, compare, recognise
@@ -62,7 +62,7 @@ def judge_identity(
     """Decides between live, moved, changed and unknown, and gives the next baseline."""
     model = model or built_in_model()
     listed_host, final_host = host_of(snapshot.url), host_of(reading.url)
-    has_left = bool(final_host) and site_of(final_host) != site_of(listed_host)
+    has_left = bool(final_host) and not same_site(reading.url, snapshot.url)
     spam = spam_kind(reading)
     # Spam that was first seen before the URL had a category is no measure of the real site.
     trusted = (

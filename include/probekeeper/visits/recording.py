@@ -14,9 +14,9 @@ from probekeeper.capture.revisits import body_digest, lacks_body, original_of, r
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.errors import ConflictError
 from probekeeper.http_dates import http_date
-from probekeeper.lists.cleaning import MAX_URL_LENGTH
 from probekeeper.store.database import batches, hold_until_commit, storable, upsert
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
+from probekeeper.urls import MAX_URL_LENGTH
 from probekeeper.visits.conclusions import Judged, UrlJudge
 from probekeeper.visits.last_seen import LastSeen, WatchedUrl, load_watched
 from probekeeper.visits.stored import SNAPSHOT_PREFIX

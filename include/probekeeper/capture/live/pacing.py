@@ -10,7 +10,8 @@ from probekeeper.capture.failures import CaptureError
 from probekeeper.capture.live.slots import Slot, Slots
 from probekeeper.capture.snapshot import Cause, Response, Stage
 from probekeeper.http_dates import seconds_to_stay_away
-from probekeeper.urls import is_tenant, platform_of
+from probekeeper.platforms import is_tenant
+from probekeeper.urls import platform_of
 
 # As shares of the delay between visits to one host.
 PLATFORM_SHARE = 1 / 2

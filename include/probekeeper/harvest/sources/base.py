@@ -12,10 +12,9 @@ from typing import Protocol
 
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import storable
-from probekeeper.urls import host_of
+from probekeeper.urls import MAX_URL_LENGTH, host_of
 from probekeeper.workspace import Workspace
 
-MAX_URL_LENGTH = 2000
 _MAX_TEXT_LENGTH = 500
 _WEB_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f\ud800-\udfff]+", re.IGNORECASE)
 

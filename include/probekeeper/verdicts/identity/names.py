@@ -4,8 +4,9 @@ import re
 import unicodedata
 from contextlib import suppress
 
+from probekeeper.platforms import TENANT_SITES
 from probekeeper.reading.record import Reading
-from probekeeper.urls import TENANT_SITES, is_ip, site_of
+from probekeeper.urls import is_ip, site_of
 
 _NAME_TAGS = ("og:site_name", "application-name", "apple-mobile-web-app-title", "twitter:site", "author", "copyright")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

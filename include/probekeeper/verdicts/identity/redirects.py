@@ -4,9 +4,9 @@ import re
 from difflib import SequenceMatcher
 from urllib.parse import urlsplit, urlunsplit
 
-from probekeeper.platforms import SOCIAL_SITES, account_of
+from probekeeper.platforms import SOCIAL_SITES, TENANT_SITES, account_of
 from probekeeper.reading.record import Reading
-from probekeeper.urls import TENANT_SITES, host_of, is_home_page, site_of
+from probekeeper.urls import host_of, is_home_page, site_of, without_tracking
 from probekeeper.verdicts.identity.marks import Rarity, mark
 from probekeeper.verdicts.identity.names import label_of, mentions, stated_names, without_domain
 
@@ -30,11 +30,8 @@ _PAID_CLICK = re.compile(
     r"(?:^|&)(?:aff(?:iliate)?_?(?:id|sub\d?)?|click_?id|sub_?id_?\d?|zone_?id|offer_?id|campaign_?id|btag|pub_?id)=",
     re.IGNORECASE,
 )
-_TRACKING = re.compile(
-    r"utm_\w+|\w*clid|_ga|_gl|mc_[ce]id|igshid|ref|ref_\w+|referr?er|from|source|redirect(?:ed)?(?:_?from)?|_rdr"
-    r"|\w*sess(?:ion)?_?id|sid|gi|guccounter|guce_\w+",
-    re.IGNORECASE,
-)
+# On other URLs these may name the page. A redirect adds them to say where it came from.
+_ORIGIN = re.compile(r"(?:ref|ref_\w+|referr?er|from|source|redirect(?:ed)?(?:_?from)?|sid|gi)(?:=|$)", re.IGNORECASE)
 _SHORTEST_DISTINCTIVE_LABEL = 5
 
 
@@ -67,7 +64,7 @@ def is_platform(url: str) -> bool:
     host = host_of(url).removeprefix("www.")
     if site_of(host) in TENANT_SITES:
         return host in TENANT_SITES
-    return site_of(host) in SOCIAL_SITES or (label_of(host) in _PORTALS and is_home_page(_without_query(url)))
+    return site_of(host) in SOCIAL_SITES or (label_of(host) in _PORTALS and is_home_page(url.partition("?")[0]))
 
 
 def are_names_alike(old: str, new: str) -> bool:
@@ -95,18 +92,11 @@ def goes_by_listed_name(listed_url: str, reading: Reading, rarity: Rarity) -> bo
 def clean_target(url: str) -> str:
     """The address without credentials, session, tracking parameters or fragment."""
     parts = urlsplit(url)
-    kept = [
-        pair
-        for pair in parts.query.split("&")
-        if pair and not _TRACKING.fullmatch(pair.partition("=")[0]) and not _PAID_CLICK.match(pair)
-    ]
+    pairs = without_tracking(parts.query).split("&")
+    kept = [pair for pair in pairs if pair and not _ORIGIN.match(pair) and not _PAID_CLICK.match(pair)]
     path = re.sub(r";jsessionid=[^/]*", "", parts.path, flags=re.IGNORECASE) or "/"
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2].lower(), path, "&".join(kept), ""))
 
 
 def _host_and_path(url: str) -> str:
     return f"{host_of(url).removeprefix('www.')}{urlsplit(url).path.lower().rstrip('/')}/"
-
-
-def _without_query(url: str) -> str:
-    return url.partition("?")[0]
