@@ -19,11 +19,11 @@ from probekeeper.reading.languages import main_language
 from probekeeper.reading.page import read_page
 from probekeeper.reading.words import count_words
 from probekeeper.urls import host_of
+from probekeeper.verdicts.baseline import THIN_WORDS, profile_of
+from probekeeper.verdicts.identity.comparison import measure
 from probekeeper.verdicts.identity.marks import Rarity, mark
-from probekeeper.verdicts.identity.measures import measure
 from probekeeper.verdicts.identity.model import SamenessModel, scaled
 from probekeeper.verdicts.identity.names import label_of
-from probekeeper.verdicts.identity.profile import THIN_WORDS, profile_of
 from probekeeper.verdicts.identity.traits import Facet, Traits, traits_of
 
 FOLDS = 5

@@ -28,12 +28,12 @@ def digest_of(data: bytes) -> str:
     return "sha1:" + base64.b32encode(hashlib.sha1(data, usedforsecurity=False).digest()).decode()
 
 
-# One body is compared, stored and remembered in quick succession.
+# One body is compared, stored and cached in quick succession.
 payload_digest = lru_cache(maxsize=4)(digest_of)
 
 
 def body_digest(snapshot: Snapshot) -> str:
-    """Empty if the visit ended on no response, or on a 304 that is not filled in."""
+    """Digests the last body. Empty if the visit ended on no response, or on a 304 that is not filled in."""
     final = snapshot.final
     return "" if final is None or lacks_body(snapshot) else payload_digest(final.body)
 
@@ -80,7 +80,7 @@ def lacks_body(snapshot: Snapshot) -> bool:
 
 
 def with_body(snapshot: Snapshot, earlier: Snapshot) -> Snapshot:
-    """A 304 filled in from the capture that it repeats. Any other snapshot is returned as it is."""
+    """Fills in a 304 from the capture that it repeats. Any other snapshot is returned as it is."""
     if not lacks_body(snapshot) or not earlier.hops:
         return snapshot
     fresh = snapshot.hops[-1]

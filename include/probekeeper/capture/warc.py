@@ -46,7 +46,7 @@ def warcinfo() -> bytes:
 
 
 def encode(snapshot: Snapshot, original: Original | None = None) -> bytes:
-    """One gzip member for each record. If the snapshot repeats `original`, its last response is a revisit."""
+    """Writes a gzip member for each record. If the snapshot repeats `original`, its last response is a revisit."""
     repeated = original if repeats(snapshot, original) else None
     description = {"format": FORMAT, "revisit": repeated is not None, **_describe(snapshot)}
     block = json.dumps(description, separators=(",", ":")).encode()
@@ -61,7 +61,7 @@ def encode(snapshot: Snapshot, original: Original | None = None) -> bytes:
 
 
 def decode(data: bytes, load_original: Callable[[], Snapshot]) -> Snapshot:
-    """The snapshot that `encode` was given, with a 304 filled in. `load_original` is called only for a revisit."""
+    """Reads back what `encode` was given, with a 304 filled in. `load_original` is called only for a revisit."""
     try:
         description, *blocks = _blocks(igzip.decompress(data))
         snapshot, is_revisit = assemble(description, [block.partition(b"\r\n\r\n")[2] for block in blocks])
@@ -89,7 +89,7 @@ def passes(data: bytes, url: str) -> bool:
 
 
 def assemble(description: bytes, bodies: Iterable[bytes]) -> tuple[Snapshot, bool]:
-    """The snapshot that a metadata record describes, and whether its last body is elsewhere. Raises ValueError."""
+    """Rebuilds a snapshot from its records, and says whether its last body is elsewhere. Raises ValueError."""
     try:
         fields = json.loads(description)
         if fields["format"] > FORMAT:
@@ -212,7 +212,7 @@ def _record(kind: str, fields: Mapping[str, str], block: bytes) -> bytes:
 
 
 def _blocks(records: bytes) -> Iterator[bytes]:
-    """Only for records that `_record` wrote, whose last field is their length."""
+    """Yields the blocks of records that `_record` wrote, whose last field is their length."""
     position = 0
     while position < len(records):
         head_end = records.index(b"\r\n\r\n", position)

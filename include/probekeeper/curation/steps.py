@@ -35,7 +35,7 @@ _RETIREMENTS_NAMED = 20
 
 
 def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False) -> dict[str, int]:
-    """Returns how many rows were retired or kept as blocked, and how many proposals are new or waiting."""
+    """Curates every list. Counts the rows retired or kept as blocked, and the proposals new or waiting."""
     deaths = _find_deaths(ws, as_of, live, offline)
     safety = Safety(ws.settings)
     with ws.db.write() as connection:
@@ -90,7 +90,7 @@ def _curate_list(
     safety: Safety,
     counts: Counter[str],
 ) -> list[Draft]:
-    """Returns the additions to other lists that this one's retirements call for."""
+    """Curates one list, and returns the additions to other lists that this one's retirements call for."""
     hold_until_commit(connection, "curation")
     now, policy = ws.now(), ws.settings.policy_for(name)
     rows = load_listed(connection, name)
@@ -145,7 +145,7 @@ def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names:
 
 
 def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> dict[int, Death]:
-    """The listed URLs that are dead on current evidence, by id."""
+    """Finds the listed URLs that are dead on current evidence, by id."""
     deaths: dict[int, Death] = {}
     with ws.db.read() as connection:
         query = select(urls.c.id, urls.c.url, entries.c.list_name).join(entries)

@@ -133,7 +133,7 @@ def _questions(row: ListedRow, unreachable_days: float) -> Iterator[Draft]:
 
 
 def _home_pages(rows: Sequence[ListedRow], safety: Safety) -> Iterator[Draft]:
-    """A deep link that now leads to its home page is gone, but its site lives, and must not go unmeasured."""
+    """Proposes the home page in place of a deep link that now leads there, so that the site is still measured."""
     lost = [row for row in rows if RuleTrait.LEADS_HOME.covers(row.rule) and row.status is Status.DEAD]
     if not lost:
         return
@@ -147,7 +147,7 @@ def _home_pages(rows: Sequence[ListedRow], safety: Safety) -> Iterator[Draft]:
 
 
 def _merges(rows: Sequence[ListedRow]) -> Iterator[Draft]:
-    """Only spellings seen to end on the same page: two that behave differently measure different things."""
+    """Merges spellings that end on the same page. Two that behave differently measure different things."""
     groups: defaultdict[tuple[str, str], list[ListedRow]] = defaultdict(list)
     for row in rows:
         if not row.retired and row.verdict is Verdict.LIVE:

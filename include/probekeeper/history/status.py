@@ -37,7 +37,7 @@ class DerivedStatus:
 
 
 def derive_status(observations: Iterable[Observation], rule: CycleSettings) -> DerivedStatus:
-    """Depends on the observations' times alone, never on the order in which they arrived."""
+    """Derives the status from the observations' times, whatever the order in which they arrived."""
     # Of two at one instant, the alive one comes last, and so wins.
     timeline = sorted(
         observations,
@@ -73,6 +73,6 @@ def struck_out(strikes: Sequence[Observation], rule: CycleSettings) -> bool:
 
 
 def is_current(strike: Observation, rule: CycleSettings, as_of: datetime, live: bool) -> bool:
-    """Whether a last strike can retire a URL. Old evidence cannot, nor another's in a live cycle."""
+    """Tells whether a last strike can retire a URL. Old evidence cannot, nor another's in a live cycle."""
     age = (as_of.date() - strike.at.date()).days
     return age <= rule.strike_max_age_days and (not live or (strike.own_fetch and age >= -1))

@@ -16,7 +16,7 @@ is_evidence = ~captures.c.void & (captures.c.cycle_id.is_(None) | captures.c.cyc
 
 
 def load_timelines(connection: Connection, url_ids: Iterable[int]) -> dict[int, list[Observation]]:
-    """Each URL's observations, oldest first."""
+    """Loads each URL's observations, oldest first."""
     timelines: dict[int, list[Observation]] = {url_id: [] for url_id in url_ids}
     changed = captures.c.change["changed"].as_boolean()
     query = select(

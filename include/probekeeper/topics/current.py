@@ -1,4 +1,4 @@
-"""The newest fitted models, for the steps that use them. Importing this is cheap: a daily cycle does."""
+"""The newest fitted models, for the steps that use them. Importing this is cheap."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -67,7 +67,7 @@ def load_models(ws: Workspace) -> FittedModels | None:
 
 
 def list_topics(ws: Workspace) -> list["Topic"]:
-    """Those with the most pages first."""
+    """Lists the topics, those with the most pages first."""
     from probekeeper.topics.catalogue import load_topics
 
     with ws.db.read() as connection:

@@ -82,6 +82,6 @@ def merge_weights(weights: Mapping[int, float], merges: Mapping[int, int]) -> di
 
 
 def share_a_topic(first: Mapping[int, float], second: Mapping[int, float]) -> bool | None:
-    """Weinberg et al.'s test: a page has changed if no topic is probable in both. None if either has no topic."""
+    """Tells whether any topic is probable in both pages (Weinberg et al.'s test). None if either has no topic."""
     ours, theirs = ({topic for topic, p in weights.items() if p >= LEAST_PROBABILITY} for weights in (first, second))
     return bool(ours & theirs) if ours and theirs else None

@@ -17,7 +17,7 @@ _MENU_LINKS = 8
 
 
 def _matches(snapshot: Snapshot, signatures: Signatures) -> Iterator[tuple[str, str, dict[str, str]]]:
-    """The subject, host and evidence of each match."""
+    """Yields the label, host and evidence of each match."""
     for answer in snapshot.dns:
         records = (
             ("name_server", answer.name_servers, signatures.name_server),
@@ -27,8 +27,8 @@ def _matches(snapshot: Snapshot, signatures: Signatures) -> Iterator[tuple[str, 
         for record, values, look_up in records:
             for value in values:
                 # A parking company's own site uses its own name servers.
-                if (subject := look_up(value)) and site_of(value.removesuffix(".")) != site_of(answer.host):
-                    yield subject, answer.host, {"host": answer.host, record: value}
+                if (label := look_up(value)) and site_of(value.removesuffix(".")) != site_of(answer.host):
+                    yield label, answer.host, {"host": answer.host, record: value}
     for hop in snapshot.hops:
         if hop.address and signatures.address(hop.address) == "sinkhole":
             yield "sinkhole", host_of(hop.url), {"host": host_of(hop.url), "address": hop.address}
@@ -37,9 +37,9 @@ def _matches(snapshot: Snapshot, signatures: Signatures) -> Iterator[tuple[str, 
 def judge_sinkhole(
     snapshot: Snapshot, signatures: Signatures, reading: Reading | None, finding: Finding | None
 ) -> Judgement | None:
-    """A sinkhole on any hop: nothing that it answers is about the site, and probes should stay away."""
-    for subject, host, evidence in _matches(snapshot, signatures):
-        if subject != "sinkhole":
+    """Finds a sinkhole on any hop. Nothing that it answers is about the site, and probes should stay away."""
+    for label, host, evidence in _matches(snapshot, signatures):
+        if label != "sinkhole":
             continue
         if "address" in evidence and not names_a_sinkhole(snapshot, reading):
             ends_there = reading is not None and site_of(host_of(reading.url)) == site_of(host)
@@ -53,7 +53,7 @@ def judge_sinkhole(
 
 
 def names_a_sinkhole(snapshot: Snapshot, reading: Reading | None) -> bool:
-    """Whether a header, or a notice rather than a site's article, says so."""
+    """Tells whether a header, or a notice rather than a site's article, says so."""
     for hop in snapshot.hops:
         if any("sinkhol" in (value if name.lower() == "server" else name).lower() for name, value in hop.headers):
             return True
@@ -65,15 +65,15 @@ def names_a_sinkhole(snapshot: Snapshot, reading: Reading | None) -> bool:
     return is_notice and "sinkhol" in f"{reading.title} {reading.text}".lower()
 
 
-def find_keeper(
+def find_holder(
     snapshot: Snapshot, signatures: Signatures, reading: Reading | None, finding: Finding | None
 ) -> Finding | None:
-    """The parking service, registrar, police force or filter that DNS gives the listed host, or the last one, to."""
+    """Finds the parking service, registrar, police force or filter that DNS gives the listed or last host to."""
     hosts = {host_of(snapshot.url), *(host_of(hop.url) for hop in snapshot.hops[-1:])}
-    for subject, host, evidence in _matches(snapshot, signatures):
-        if subject == "sinkhole" or host not in hosts:
+    for label, host, evidence in _matches(snapshot, signatures):
+        if label == "sinkhole" or host not in hosts:
             continue
-        kind = PageKind(subject)
+        kind = PageKind(label)
         if "address" not in evidence:
             return Finding(kind, evidence)
         if verdict_of(kind) in DEAD:
@@ -87,7 +87,7 @@ def find_keeper(
 
 
 def _speaks_for(kind: PageKind, reading: Reading, signatures: Signatures) -> bool:
-    """Whether the page has words of this kind, and nothing to show that it is a site."""
+    """Tells whether the page has words of this kind, and nothing to show that it is a site."""
     cues = gather_cues(reading, signatures)
     if cues.discusses or cues.has_own_subject or cues.has_own_pages or cues.prose >= SOME_PROSE:
         return False

@@ -7,7 +7,7 @@ from probekeeper.capture.snapshot import Cause, Failure, FollowUp, Response, Sna
 from probekeeper.reading.page import read_page, read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of
-from probekeeper.verdicts.addresses import find_keeper, judge_sinkhole
+from probekeeper.verdicts.addresses import find_holder, judge_sinkhole
 from probekeeper.verdicts.failures import judge_failure, judge_status
 from probekeeper.verdicts.kinds import Finding, PageKind
 from probekeeper.verdicts.pages.classifier import PageClassifier
@@ -21,7 +21,7 @@ _THIN = frozenset({PageKind.CONTENT, PageKind.EMPTY, PageKind.SCRIPT_ONLY, PageK
 _SHORT_NOTICE = 300
 # A page with this much text is still being served by its owner, whatever stale DNS records say.
 _REAL_TEXT = 1500
-_KEPT_BY = "DNS hands the name to a service that answers with"
+_HELD_BY = "DNS hands the name to a service that answers with"
 
 
 class Examination(NamedTuple):
@@ -40,7 +40,7 @@ class Examiner:
         self._signatures, self._classifier, self._reads_dns = signatures, classifier, reads_dns
 
     def examine(self, snapshot: Snapshot, known: Reading | None = None) -> Examination:
-        """`known` saves a parse if it is the reading of this snapshot, or of its render."""
+        """Judges a visit by itself. `known` saves a parse if it is the reading of this snapshot, or of its render."""
         fetched = self._examine_visit(snapshot, known)
         render = snapshot.follow_ups.get(FollowUp.RENDER)
         if render is None or not _render_may_decide(fetched):
@@ -53,7 +53,7 @@ class Examiner:
         return rendered._replace(judgement=replace(judgement, evidence={**judgement.evidence, "rendered": True}))
 
     def _examine_visit(self, snapshot: Snapshot, known: Reading | None) -> Examination:
-        """A page that refreshes to another may itself be the answer, as when a parking page leads to its registrar."""
+        """Judges the last page, or one that refreshed to it, as when a parking page leads to its registrar."""
         end = self._examine_end(snapshot, known)
         ends_on_last_hop = snapshot.failure is None or snapshot.failure.stage is Stage.BODY
         passed = snapshot.hops[:-1] if ends_on_last_hop else snapshot.hops
@@ -64,7 +64,7 @@ class Examiner:
         return notice if _notice_decides(notice, end) else end
 
     def _examine_end(self, snapshot: Snapshot, known: Reading | None) -> Examination:
-        response, reading, finding, keeper = snapshot.final, None, None, None
+        response, reading, finding, holder = snapshot.final, None, None, None
         if response:
             is_known = known is not None and (known.url, known.byte_count) == (response.url, len(response.body))
             reading = known if is_known else read_snapshot(snapshot)
@@ -72,18 +72,18 @@ class Examiner:
         if self._reads_dns:
             if sinkhole := judge_sinkhole(snapshot, self._signatures, reading, finding):
                 return Examination(sinkhole, snapshot, reading)
-            keeper = find_keeper(snapshot, self._signatures, reading, finding)
+            holder = find_holder(snapshot, self._signatures, reading, finding)
         if routed := judge_destination(snapshot, self._signatures):
             if snapshot.failure and snapshot.failure.cause is Cause.PRIVATE_ADDRESS and routed.verdict in DEAD:
                 routed = judge_failure(snapshot.url, snapshot.failure)
             return Examination(routed, snapshot)
-        if response is None and keeper and keeper.kind is PageKind.FILTER:
-            return Examination(keeper.judgement("dns", _KEPT_BY), snapshot)
+        if response is None and holder and holder.kind is PageKind.FILTER:
+            return Examination(holder.judgement("dns", _HELD_BY), snapshot)
         if response is None:
             failure = snapshot.failure or Failure(Stage.HTTP, Cause.OTHER, snapshot.url)
             sold = failure.cause is not Cause.PRIVATE_ADDRESS and judge_ad_chain(snapshot)
             return Examination(sold or judge_failure(snapshot.url, failure), snapshot)
-        judgement = self._judge_answer(snapshot, response, reading, finding, keeper)
+        judgement = self._judge_answer(snapshot, response, reading, finding, holder)
         return Examination(_doubting_faults(snapshot, response, judgement), snapshot, reading)
 
     def _judge_answer(
@@ -92,23 +92,23 @@ class Examiner:
         response: Response,
         reading: Reading | None,
         finding: Finding | None,
-        keeper: Finding | None,
+        holder: Finding | None,
     ) -> Judgement:
         is_thin = finding is None or finding.kind in _THIN
-        if subject := self._signatures.header(response.headers):
+        if label := self._signatures.header(response.headers):
             # Filters stamp the pages that they let through as well.
             if not (finding and finding.kind is PageKind.CONTENT and response.status < 300):
-                finding, is_thin = Finding(PageKind(subject), {"header": True}), False
+                finding, is_thin = Finding(PageKind(label), {"header": True}), False
         elif response.header("cf-mitigated") == "challenge" or response.header("x-amzn-waf-action"):
             finding, is_thin = Finding(PageKind.CHALLENGE, {"header": True}), False
-        if keeper and keeper.kind is PageKind.FILTER and _is_served_by(keeper, snapshot, reading):
-            return keeper.judgement("dns", _KEPT_BY)
+        if holder and holder.kind is PageKind.FILTER and _is_served_by(holder, snapshot, reading):
+            return holder.judgement("dns", _HELD_BY)
         if decided := judge_ad_chain(snapshot) or judge_status(snapshot.url, response, finding):
             return decided
         if finding and not is_thin and finding.kind is not PageKind.NOT_FOUND:
             return finding.judgement()
-        if keeper and _is_served_by(keeper, snapshot, reading):
-            return keeper.judgement("dns", _KEPT_BY)
+        if holder and _is_served_by(holder, snapshot, reading):
+            return holder.judgement("dns", _HELD_BY)
         if lost := judge_lost_path(snapshot):
             return lost
         if finding is None or (is_thin and (names_a_file(snapshot.url) or is_doh_endpoint(snapshot.url))):
@@ -118,7 +118,7 @@ class Examiner:
         return finding.judgement()
 
     def _classify_notice(self, listed_url: str, response: Response) -> Finding | None:
-        """A few words of plain text where a page should be, such as "404 page not found"."""
+        """Classifies a few words of plain text where a page should be, such as "404 page not found"."""
         is_text = response.header("content-type").lower().partition(";")[0].strip() in ("", "text/plain")
         if not is_text or response.truncated or len(response.body) > _SHORT_NOTICE:
             return None
@@ -151,15 +151,15 @@ def _notice_decides(notice: Examination, end: Examination) -> bool:
     return verdict in DEAD and not arrived and not end.judgement.has(RuleTrait.MAY_HIDE_SITE)
 
 
-def _is_served_by(keeper: Finding, snapshot: Snapshot, reading: Reading | None) -> bool:
+def _is_served_by(holder: Finding, snapshot: Snapshot, reading: Reading | None) -> bool:
     # Registrars forward live domains from the addresses on which they park others.
-    if leaves_site(snapshot) and keeper.evidence["host"] == host_of(snapshot.url):
-        return "address" not in keeper.evidence
+    if leaves_site(snapshot) and holder.evidence["host"] == host_of(snapshot.url):
+        return "address" not in holder.evidence
     return reading is None or len(reading.text) < _REAL_TEXT
 
 
 def _doubting_faults(snapshot: Snapshot, response: Response, judgement: Judgement) -> Judgement:
-    """An answer that may not be the server's own, or not all of it, is no evidence."""
+    """Withholds the verdict if the answer may not be the server's own, or not all of it."""
     if judgement.verdict is Verdict.BLOCKED:
         return judgement
     if fault := next((hop.tls.fault for hop in snapshot.hops if hop.tls and hop.tls.fault), None):
@@ -175,7 +175,7 @@ def _doubting_faults(snapshot: Snapshot, response: Response, judgement: Judgemen
 
 
 def _render_may_decide(fetched: Examination) -> bool:
-    """A browser adds nothing to a status, a file or a DNS record, and follows a parking page to some advertiser."""
+    """Tells whether to trust a browser, which adds nothing to a status and follows parking pages to advertisers."""
     judgement, response = fetched.judgement, fetched.snapshot.final
     if FollowUp.RENDER in judgement.wants:
         return True
@@ -184,7 +184,7 @@ def _render_may_decide(fetched: Examination) -> bool:
 
 
 def _continued(snapshot: Snapshot, render: Snapshot) -> Snapshot:
-    """The visit as if it had gone on to where the browser ended."""
+    """Extends the visit to where the browser ended."""
     earlier = snapshot.hops[:-1] if render.final and render.final.url == snapshot.hops[-1].url else snapshot.hops
     seen = {hop.url for hop in earlier}
     later = (*(hop for hop in render.hops[:-1] if hop.url not in seen), *render.hops[-1:])

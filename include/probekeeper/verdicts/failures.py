@@ -18,7 +18,7 @@ _NO_EVIDENCE = {
 
 
 def judge_status(listed_url: str, response: Response, finding: Finding | None) -> Judgement | None:
-    """None for a success, which the content must decide. `finding` is None where the body is no page."""
+    """Judges any status but a success, which the content must decide. `finding` is None if the body is no page."""
     status, kind = response.status, finding.kind if finding else None
     if 200 <= status < 300:
         return None

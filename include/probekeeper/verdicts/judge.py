@@ -60,7 +60,7 @@ class Judge:
         self._signatures = Signatures(decode_signatures(refreshed_signatures) if refreshed_signatures else None)
         page_model, model = (PageModel.from_bytes(model), model) if model else _built_in_model()
         self._examiner = Examiner(self._signatures, PageClassifier(self._signatures, page_model))
-        self._sceptic = Examiner(
+        self._without_weak_signs = Examiner(
             self._signatures, PageClassifier(self._signatures, None, reads_markup=False), reads_dns=False
         )
         signatures = _digest(built_in_digest().encode() + (refreshed_signatures or b""))
@@ -75,7 +75,7 @@ class Judge:
         *,
         is_accepted: bool = False,
     ) -> Assessment:
-        """Never raises: one hostile page must not stop a cycle.
+        """Judges a snapshot. It never raises, since one hostile page must not stop a cycle.
 
         A snapshot that a curator accepted starts a new baseline, if it shows a page with content.
         """
@@ -99,7 +99,7 @@ class Judge:
     def _accept(self, snapshot: Snapshot, reading: Reading | None) -> Baseline | None:
         outcome = self._examiner.examine(snapshot, reading)
         if not outcome.is_content and _may_rest_on_weak_signs(outcome):
-            outcome = self._sceptic.examine(snapshot, outcome.reading)
+            outcome = self._without_weak_signs.examine(snapshot, outcome.reading)
         if not outcome.is_content or outcome.reading is None:
             return None
         started = accept_as_site(outcome.snapshot, outcome.reading)
@@ -109,10 +109,10 @@ class Judge:
     def _judge_visit(
         self, snapshot: Snapshot, baseline: Baseline | None, categories: Collection[str], reading: Reading | None = None
     ) -> Assessment:
-        """DNS, markup and the page model cannot outweigh a page that matches its baseline."""
+        """Judges one visit. DNS, markup and the page model cannot outweigh a page that matches its baseline."""
         outcome = self._examiner.examine(snapshot, reading)
         if baseline and outcome.reading and _may_rest_on_weak_signs(outcome):
-            plainly = self._sceptic.examine(snapshot, reading if snapshot.follow_ups else outcome.reading)
+            plainly = self._without_weak_signs.examine(snapshot, reading if snapshot.follow_ups else outcome.reading)
             if plainly.is_content and _may_be_overruled(outcome, plainly, baseline):
                 matched = self._identify(plainly, baseline, categories)
                 if matched.judgement.has(RuleTrait.MATCHES_BASELINE):
@@ -136,7 +136,7 @@ class Judge:
     def _try_other_spellings(
         self, snapshot: Snapshot, listed: Assessment, baseline: Baseline | None, categories: Collection[str]
     ) -> Assessment:
-        """Before a URL is called dead: does it work without its stray slash, or under the other scheme?"""
+        """Tries a failing URL without its stray slash, and under the other scheme."""
         judgement = listed.judgement
         spellings = _other_spellings(snapshot, judgement)
         for kind in spellings:
@@ -196,7 +196,7 @@ def _may_be_overruled(doubted: Examination, plainly: Examination, baseline: Base
 
 
 def _refuted_by_baseline(outcome: Examination, baseline: Baseline, categories: Collection[str]) -> Assessment | None:
-    """A URL that still shows its own page is not dead."""
+    """Overrules a dead verdict if the URL still shows its own page."""
     judgement, snapshot, reading = outcome
     assert reading
     if judgement.verdict is Verdict.PARKED:
@@ -220,7 +220,7 @@ def _refuted_by_baseline(outcome: Examination, baseline: Baseline, categories: C
 
 
 def _look_again(snapshot: Snapshot, first: Assessment, baseline: Baseline | None) -> Assessment:
-    """A redirect to a stranger: does the next visit go to yet another?"""
+    """Checks whether a redirect to a stranger goes to yet another on the next visit."""
     judgement = first.judgement
     if not judgement.has(RuleTrait.LEADS_TO_STRANGER) or first.reading is None:
         return first
@@ -245,7 +245,7 @@ def _other_spellings(snapshot: Snapshot, judgement: Judgement) -> list[FollowUp]
 
 
 def _proxy_found_no_host(view: Snapshot) -> bool:
-    """A proxy cannot report that a name does not exist; it can only answer that it did not get through."""
+    """Tells whether a proxy did not get through, which is all that it can say of a missing name."""
     if view.final:
         return view.final.status in (502, 503, 504)
     return view.failure is not None and view.failure.cause is Cause.BAD_GATEWAY

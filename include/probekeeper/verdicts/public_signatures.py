@@ -54,14 +54,14 @@ def _misp_list(heading: str, clean: Callable[[str], str | None]) -> Callable[[st
 
 def _parking_services(text: str) -> Entries:
     for service in orjson.loads(text).values():
-        subject = "default" if service["type"] == "placeholder" else "parked"
+        label = "default" if service["type"] == "placeholder" else "parked"
         for record, values in service["record_types"].items():
             for value in values:
                 if record in ("ns", "cname"):
                     name = value.get("ilike", "") if isinstance(value, dict) else value
-                    yield f"{subject} {'name_servers' if record == 'ns' else 'aliases'}", _name(name)
+                    yield f"{label} {'name_servers' if record == 'ns' else 'aliases'}", _name(name)
                 # A host's placeholder shares its address with the host's live sites.
-                elif record in ("a", "aaaa") and subject == "parked":
+                elif record in ("a", "aaaa") and label == "parked":
                     yield "parked addresses", _network(value)
 
 

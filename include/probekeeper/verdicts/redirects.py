@@ -25,7 +25,7 @@ _LOGIN_PATH = re.compile(r"/(?:wp-)?(?:log[-_]?in|sign[-_]?in|authwall|sso)(?:[.
 
 
 def route_of(snapshot: Snapshot) -> list[str]:
-    """Every address that the visit was sent to, reached or not."""
+    """Lists every address that the visit was sent to, reached or not."""
     route = [hop.url for hop in snapshot.hops]
     if snapshot.failure:
         route.append(snapshot.failure.url)
@@ -40,26 +40,26 @@ def leaves_site(snapshot: Snapshot) -> bool:
 
 
 def judge_destination(snapshot: Snapshot, signatures: Signatures) -> Judgement | None:
-    """A redirect to a known marketplace, filter or wall decides, even if that hop then fails."""
+    """Judges a redirect to a known marketplace, filter or wall, even if that hop then fails."""
     route = route_of(snapshot)
     if not route:
         return None
     if _SUSPENDED_PATH.search(route[-1]):
         return Finding(PageKind.SUSPENDED, {"redirect": route[-1]}).judgement("redirect", "The URL redirects to")
     for url in reversed(route):
-        subject = signatures.target(url)
-        is_wall = subject in (PageKind.CONSENT, PageKind.CHALLENGE)
-        if subject is None or (url != route[-1] if is_wall else not leaves_site(snapshot)):
+        label = signatures.target(url)
+        is_wall = label in (PageKind.CONSENT, PageKind.CHALLENGE)
+        if label is None or (url != route[-1] if is_wall else not leaves_site(snapshot)):
             continue
         if is_wall or not same_site(url, snapshot.url):
-            if subject == "ads":
+            if label == "ads":
                 return _sold_to_advertisers(route)
-            return Finding(PageKind(subject), {"redirect": url}).judgement("redirect", "The URL redirects to")
+            return Finding(PageKind(label), {"redirect": url}).judgement("redirect", "The URL redirects to")
     return None
 
 
 def judge_ad_chain(snapshot: Snapshot) -> Judgement | None:
-    """Parking by redirect: the visitor is sold to whoever bids, so the destination is never the site's new address."""
+    """Finds parking by redirect. The visitor is sold to whoever bids, so the end is never the site's new address."""
     if not leaves_site(snapshot):
         return None
     route, own_site = route_of(snapshot), site_of(host_of(snapshot.url))
@@ -76,7 +76,7 @@ def judge_ad_chain(snapshot: Snapshot) -> Judgement | None:
 
 
 def judge_rotation(first: Snapshot, second: Snapshot) -> Judgement | None:
-    """Two visits that were sent to two different strangers."""
+    """Finds parking in two visits that were sent to two different strangers."""
     if not (leaves_site(first) and leaves_site(second)):
         return None
     ends = [route_of(visit)[-1] for visit in (first, second)]
@@ -92,7 +92,7 @@ def _sold_to_advertisers(route: list[str]) -> Judgement:
 
 
 def judge_lost_path(snapshot: Snapshot) -> Judgement | None:
-    """A deep link that its own site sends to the home page, a not-found page or a login."""
+    """Judges a deep link that its own site sends to the home page, a not-found page or a login."""
     route = route_of(snapshot)
     if not route or is_front_page(snapshot.url):
         return None

@@ -37,7 +37,7 @@ def _stored(ws: Workspace, key: str, check: Callable[[bytes], object]) -> bytes 
 
 
 def refresh_signatures(ws: Workspace) -> dict[str, int]:
-    """Downloads and counts each source's signatures. One that fails keeps its old ones, and raises at the end."""
+    """Downloads signatures and counts them by source. One that fails keeps its old ones, and raises ServiceError."""
     stored = _stored(ws, SIGNATURES_KEY, decode_sources)
     old = decode_sources(stored) if stored else {}
     sources: dict[str, Sections] = {}

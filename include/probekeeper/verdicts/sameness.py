@@ -1,4 +1,4 @@
-"""Is a page with real content still the listed site?"""
+"""Decides whether a page with real content is still the listed site."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -45,7 +45,7 @@ _MATCHING = (Likeness.SAME, Likeness.DRIFTED)
 
 
 def accept_as_site(snapshot: Snapshot, reading: Reading) -> Baseline:
-    """The baseline that a page starts once a curator has accepted it."""
+    """Starts a baseline from a page that a curator has accepted."""
     page = compare(traits_of(reading, host_of(snapshot.url)), None, built_in_model())
     spam = spam_kind(reading)
     return replace(page.baseline, spam=spam, is_spam_accepted=spam is not None)
@@ -99,7 +99,7 @@ def judge_identity(
 
 
 def _as_spam(judgement: Judgement) -> Judgement:
-    """Spam shows neither life nor death. Only a comparison makes it `changed`, which waits for a curator."""
+    """Flags spam, which shows neither life nor death. Only a comparison makes it `changed`."""
     if judgement.verdict is Verdict.LIVE:
         return _SPAM
     if judgement.verdict is Verdict.MOVED:

@@ -22,13 +22,13 @@ def needs_sibling(reading: Reading, finding: Finding) -> bool:
 
 
 def unconfirmed(finding: Finding) -> Finding:
-    """What stands without a sibling. A deep link that reads like an article may be one; a lone line may be hidden."""
+    """Doubts a not-found page that no sibling confirms, if it reads like an article or the line may be hidden."""
     is_unsure = finding.evidence.get("prose", 0) >= ARTICLE_PROSE or "tentative" in finding.evidence
     return replace(finding, kind=PageKind.DOUBTFUL) if finding.kind is PageKind.NOT_FOUND and is_unsure else finding
 
 
 def _is_thin(reading: Reading) -> bool:
-    """Too little for a real page, and no app: those answer every path alike."""
+    """Tells whether this is too little for a real page, and no app. Apps answer every path alike."""
     return 0 < len(reading.text) < _THIN_TEXT and not reading.frames and "<script" not in reading.html.lower()
 
 

@@ -38,7 +38,7 @@ class Visit(NamedTuple):
 
 
 def check_urls(ws: Workspace, urls: Iterable[str], categories: Categories | None = None) -> Iterator[Visit]:
-    """One visit for each distinct URL, in the order that they finish."""
+    """Visits each distinct URL, and yields the visits in the order that they finish."""
     watched_urls = [WatchedUrl(url, categories=(categories or {}).get(url, ())) for url in dict.fromkeys(urls)]
     if not watched_urls:
         return
@@ -68,7 +68,7 @@ def check_urls(ws: Workspace, urls: Iterable[str], categories: Categories | None
 def check_archive(
     ws: Workspace, path: Path, urls: Iterable[str] | None = None, categories: Categories | None = None
 ) -> Iterator[Visit]:
-    """Every capture of the URLs (by default, of all in the file), each against that URL's earlier ones."""
+    """Judges every capture of the URLs (by default, of all in the file), each against that URL's earlier ones."""
     judge = UrlJudge(ws)
     with ArchiveFile(path) as archive:
         for url in archive.urls() if urls is None else dict.fromkeys(urls):
@@ -80,7 +80,7 @@ def check_archive(
 
 
 def explain_unrendered(ws: Workspace, count: int) -> None:
-    """One message for all the pages that a browser would have settled."""
+    """Warns once of all the pages that needed a browser."""
     if not count or ws.settings.browser == "off":
         return
     advice = "Raise render_budget." if Browser(ws.settings, ws.now).available else NO_BROWSER_ADVICE

@@ -1,4 +1,4 @@
-"""Judges a URL's next snapshot against its memory, and says what to store and remember."""
+"""Judges a URL's next snapshot against its earlier ones, and says what to store."""
 
 import json
 import zlib
@@ -50,9 +50,9 @@ class UrlJudge:
         return self._judge.assess(snapshot, baseline, watched.categories, reading, is_accepted=is_accepted)
 
     def _is_start_a_curators(self, watched: WatchedUrl) -> bool:
-        standing = select(decisions.c.before).where(decisions.c.url == watched.url, decisions.c.undone_at.is_(None))
+        in_force = select(decisions.c.before).where(decisions.c.url == watched.url, decisions.c.undone_at.is_(None))
         with self._ws.db.read() as connection:
-            edits = connection.scalars(standing).all()
+            edits = connection.scalars(in_force).all()
         return any("baseline_from" in url for before in edits if before for url in before.get("urls", ()))
 
     def conclude(self, watched: WatchedUrl, snapshot: Snapshot, assessment: Assessment) -> Judged:
@@ -104,7 +104,7 @@ class UrlJudge:
             watched.last_seen = replace(watched.last_seen, baseline=bridged, baseline_times=times)
 
     def reuse(self, watched: WatchedUrl, snapshot: Snapshot) -> Judged | None:
-        """The last verdict, if nothing that it rested on has changed."""
+        """Returns the last verdict, if nothing that it rested on has changed."""
         last_seen = watched.last_seen
         if not (
             last_seen.conclusion and last_seen.original and last_seen.outline and repeats(snapshot, last_seen.original)
@@ -134,6 +134,6 @@ def _baseline_times(last_seen: LastSeen, baseline: dict[str, Any], snapshot: Sna
 
 
 def _reaches_new_start(watched: WatchedUrl, snapshot: Snapshot) -> bool:
-    """Whether this is the first capture at or after the moment from which the baseline is to start."""
+    """Tells whether this is the first capture at or after the moment from which the baseline is to start."""
     last, start = watched.last_seen.captured_at, watched.baseline_from
     return start is not None and start <= snapshot.captured_at and (last is None or last < start)

@@ -111,7 +111,7 @@ class _VisitRun:
         return snapshot, visitor.judge.conclude(watched, snapshot, assessment)
 
     def _lanes(self, due: Sequence[Due]) -> Iterator[list[WatchedUrl]]:
-        """Memories are read just before they are needed, since all of them together would be large."""
+        """Loads baselines just before they are needed, since all of them together would be large."""
         for lanes in batches(into_lanes(due, lambda url: url.shard_key), _LANES_PER_QUERY):
             with self._ws.db.read() as connection:
                 watched_urls = load_watched(connection, (url.url_id for lane in lanes for url in lane))

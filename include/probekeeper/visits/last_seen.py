@@ -21,7 +21,7 @@ _STORED_CACHE_KEY = "circumstances"
 
 @dataclass(frozen=True, slots=True)
 class LastSeen:
-    """All of it can be derived again from the snapshots."""
+    """Sums up a URL's earlier captures. All of it can be derived again from the snapshots."""
 
     # The newest capture that it reflects.
     captured_at: datetime | None = None

@@ -129,7 +129,7 @@ def _captures_of(connection: Connection, url: Row[Any]) -> tuple[dict[int, int],
 
 
 def _snapshots_that_pass(ws: Workspace, url: str) -> dict[int, int]:
-    """Reads every file, since the database does not know where each probe was sent."""
+    """Reads every file, since the database does not know where each follow-up was sent."""
     with ws.db.read() as connection:
         keys = sorted(filter(None, connection.scalars(select(captures.c.warc_key).distinct())))
     found = {}

@@ -32,10 +32,10 @@ class Batch:
 
     data: bytearray = field(default_factory=lambda: bytearray(warc.warcinfo()))
     rows: list[dict[str, Any]] = field(default_factory=list)
-    # By URL id: the times of the memory and baseline that judging started from, and the memory that it ended with.
+    # By URL id: the times of the last capture and the baseline when judging began, and what was seen by its end.
     started_from: dict[int, tuple[datetime | None, datetime | None]] = field(default_factory=dict)
-    memories: dict[int, LastSeen] = field(default_factory=dict)
-    # URLs with a snapshot older than their memory.
+    last_seen: dict[int, LastSeen] = field(default_factory=dict)
+    # URLs with a snapshot older than the last one judged.
     late: set[int] = field(default_factory=set)
     # For each row, every URL whose content its snapshot may hold.
     sources: list[set[str]] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Batch:
                 row.update(warc_offset=None, warc_length=None, title=None, evidence=None)
                 sources.clear()
                 emptied.add(row["url_id"])
-                self.memories.pop(row["url_id"], None)
+                self.last_seen.pop(row["url_id"], None)
             elif row["warc_length"]:
                 start, row["warc_offset"] = row["warc_offset"], len(data)
                 data += self.data[start : start + row["warc_length"]]
@@ -75,7 +75,7 @@ class Recorder:
         return len(self._batch.rows) >= _BATCH_SNAPSHOTS or len(self._batch.data) >= _BATCH_BYTES
 
     def add(self, watched: WatchedUrl, snapshot: Snapshot, judged: Judged) -> None:
-        """Moves the subject's memory on, so that its next snapshot can follow at once."""
+        """Adds a snapshot and updates `watched.last_seen`, so that the URL's next snapshot can follow at once."""
         batch, before = self._batch, watched.last_seen
         original = before.original if before.original and repeats(snapshot, before.original) else None
         encoded = warc.encode(snapshot, original)
@@ -108,10 +108,10 @@ class Recorder:
         last_seen = judged.last_seen
         if not original:
             fresh = original_of(snapshot)
-            # The remembered verdict goes with the remembered response, so both change or neither is kept.
+            # The cached verdict goes with the cached response, so both change or neither is kept.
             last_seen = replace(last_seen, original=fresh, original_at=snapshot.captured_at) if fresh else last_seen
             last_seen = last_seen if fresh else replace(last_seen, conclusion=None)
-        watched.last_seen = batch.memories[watched.url_id] = last_seen
+        watched.last_seen = batch.last_seen[watched.url_id] = last_seen
 
     def add_archived(self, url_id: int, snapshots: Iterable[Snapshot]) -> int:
         """Judges and adds those of a URL's snapshots that are not stored yet, and returns their number."""
@@ -124,7 +124,7 @@ class Recorder:
             stored = set(connection.scalars(select(captures.c.captured_at).where(captures.c.url_id == url_id)))
             watched = load_watched(connection, [url_id])[url_id]
         stored |= {row["captured_at"] for row in self._batch.rows if row["url_id"] == url_id}
-        watched.last_seen = self._batch.memories.get(url_id, watched.last_seen)
+        watched.last_seen = self._batch.last_seen.get(url_id, watched.last_seen)
         new = sorted(by_time.keys() - stored)
         for captured_at in new:
             self.add(watched, by_time[captured_at], self._url_judge.judge(watched, by_time[captured_at]))
@@ -156,7 +156,7 @@ class Recorder:
 
     def _commit(self, batch: Batch, key: str) -> set[str]:
         """Writes the rows, unless a purge has come in between: then it returns the purged URLs."""
-        packed = {url_id: last_seen.pack() for url_id, last_seen in batch.memories.items()}
+        packed = {url_id: last_seen.pack() for url_id, last_seen in batch.last_seen.items()}
         with self._ws.db.write() as connection:
             hold_until_commit(connection, "captures")
             if purged := _purged(connection, batch):
@@ -172,7 +172,7 @@ class Recorder:
                 connection,
                 [
                     {"url_id": url_id, "captured_at": last_seen.captured_at, "packed": packed[url_id]}
-                    for url_id, last_seen in batch.memories.items()
+                    for url_id, last_seen in batch.last_seen.items()
                     if url_id not in outdated
                 ],
             )
@@ -205,7 +205,7 @@ def _purged(connection: Connection, batch: Batch) -> set[str]:
 
 
 def _overtaken(connection: Connection, batch: Batch) -> set[int]:
-    """URLs that have been judged, or given a new baseline, since this batch read their memories."""
+    """Finds the URLs that have been judged, or given a new baseline, since this batch began."""
     query = select(urls.c.id, memories.c.captured_at, urls.c.baseline_from).select_from(urls.outerjoin(memories))
     rows = connection.execute(query.where(urls.c.id.in_(batch.started_from)))
     return {row.id for row in rows if (row.captured_at, row.baseline_from) != batch.started_from[row.id]}
@@ -218,7 +218,7 @@ def _server_time(snapshot: Snapshot) -> datetime | None:
 
 
 def _first_address(snapshot: Snapshot) -> str | None:
-    """Where the listed name led, even if nothing answered there."""
+    """Gives where the listed name led, even if nothing answered there."""
     if snapshot.dns and snapshot.dns[0].addresses:
         return min(snapshot.dns[0].addresses)
     return None

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _URLS_PER_TRANSACTION = 100
 
 
-class _Grounds(NamedTuple):
+class _Inputs(NamedTuple):
     """What a URL's verdicts are derived from."""
 
     baseline_from: datetime | None
@@ -36,8 +36,9 @@ class _Grounds(NamedTuple):
 
 
 def rejudge(ws: Workspace, url_ids: Sequence[int], *, require_all: bool = False) -> int:
-    """Returns how many verdicts changed. A capture whose snapshot was pruned or cannot be read keeps its verdict.
+    """Judges the URLs' captures again, and returns how many verdicts changed.
 
+    A capture whose snapshot was pruned or cannot be read keeps its verdict.
     With `require_all`, one that cannot be read raises StoreError once the rest are done.
     """
     if not url_ids:
@@ -59,7 +60,7 @@ def rejudge(ws: Workspace, url_ids: Sequence[int], *, require_all: bool = False)
 def _rejudge_batch(ws: Workspace, judge: UrlJudge, url_ids: list[int], faults: Counter[str]) -> int:
     with ws.db.read_at_one_instant() as connection:
         watched_urls = load_watched(connection, url_ids)
-        started_from = _grounds(connection, url_ids)
+        started_from = _inputs(connection, url_ids)
     replayed = {
         url_id: _replay(ws, judge, watched, started_from[url_id].captures, faults)
         for url_id, watched in watched_urls.items()
@@ -70,7 +71,7 @@ def _rejudge_batch(ws: Workspace, judge: UrlJudge, url_ids: list[int], faults: C
         # On PostgreSQL an `accept` does not take that turn, but must wait for these rows.
         connection.execute(select(urls.c.id).where(urls.c.id.in_(url_ids)).with_for_update(key_share=True))
         # What a visit, a decision or a purge has overtaken is left for the next round.
-        current = [url_id for url_id, now in _grounds(connection, url_ids).items() if now == started_from[url_id]]
+        current = [url_id for url_id, now in _inputs(connection, url_ids).items() if now == started_from[url_id]]
         conclusions = {capture: found for url_id in current for capture, found in replayed[url_id].items()}
         if conclusions:
             values = [{"capture": capture_id, **conclusion} for capture_id, conclusion in conclusions.items()]
@@ -90,13 +91,13 @@ def _rejudge_batch(ws: Workspace, judge: UrlJudge, url_ids: list[int], faults: C
     return sum(row.id in conclusions and conclusions[row.id]["verdict"] != row.verdict for row in rows)
 
 
-def _grounds(connection: Connection, url_ids: list[int]) -> dict[int, _Grounds]:
+def _inputs(connection: Connection, url_ids: list[int]) -> dict[int, _Inputs]:
     accepted = connection.execute(select(urls.c.id, urls.c.baseline_from).where(urls.c.id.in_(url_ids)))
-    grounds = {url_id: _Grounds(baseline_from, []) for url_id, baseline_from in accepted}
+    inputs = {url_id: _Inputs(baseline_from, []) for url_id, baseline_from in accepted}
     query = select(captures.c.id, captures.c.verdict, *LOCATION).where(captures.c.url_id.in_(url_ids), ~captures.c.void)
     for row in connection.execute(query.order_by(captures.c.captured_at)):
-        grounds[row.url_id].captures.append(row)
-    return grounds
+        inputs[row.url_id].captures.append(row)
+    return inputs
 
 
 def _replay(

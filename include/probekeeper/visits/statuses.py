@@ -19,12 +19,12 @@ from probekeeper.workspace import Workspace
 def update_statuses(ws: Workspace) -> None:
     rejudge_outdated(ws)
     with ws.db.read() as connection:
-        unsettled = list(connection.scalars(select(urls.c.id).where(urls.c.unsettled).order_by(urls.c.id)))
-    _update_urls(ws, unsettled)
+        waiting = list(connection.scalars(select(urls.c.id).where(urls.c.unsettled).order_by(urls.c.id)))
+    _update_urls(ws, waiting)
 
 
 def rejudge_outdated(ws: Workspace) -> bool:
-    """Redoes the URLs whose baseline has moved, and settles those alone. False if there were none."""
+    """Judges again the URLs whose baseline has moved, and updates only their statuses. False if there were none."""
     with ws.db.read() as connection:
         outdated = list(connection.scalars(select(urls.c.id).where(urls.c.needs_rejudging)))
     if outdated:

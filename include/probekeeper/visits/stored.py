@@ -17,7 +17,7 @@ LOCATION = captures.c["url_id", "captured_at", "warc_key", "warc_offset", "warc_
 
 
 def load_snapshot(ws: Workspace, capture_id: int) -> Snapshot:
-    """Raises MissingObjectError if it was pruned or purged, or its file is absent or damaged."""
+    """Reads a snapshot. Raises MissingObjectError if it was pruned or purged, or its file is absent or damaged."""
     return _load_where(ws, captures.c.id == capture_id)
 
 
@@ -26,7 +26,7 @@ def load_snapshot_at(ws: Workspace, url_id: int, captured_at: datetime) -> Snaps
 
 
 def load_located(ws: Workspace, capture: Row[Any]) -> Snapshot:
-    """`capture` has the LOCATION columns."""
+    """Reads the snapshot of a row that has the LOCATION columns."""
     if capture.warc_key is None:
         raise MissingObjectError(f"The snapshot of {capture.captured_at:%Y-%m-%d} was pruned or purged.")
     try:

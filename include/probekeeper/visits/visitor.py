@@ -45,7 +45,7 @@ class Visitor:
         await self._open.aclose()
 
     async def examine(self, watched: WatchedUrl, snapshot: Snapshot) -> tuple[Snapshot, Assessment]:
-        """The snapshot with every further look attached, and its verdict."""
+        """Returns the snapshot with every further look attached, and its verdict."""
         assessment = self.judge.assess(watched, snapshot)
         tried: set[FollowUp] = set()
         while wanted := self._wanted(assessment, tried):
@@ -78,7 +78,7 @@ class Visitor:
 
 
 def into_lanes(items: Iterable[_Item], platform: Callable[[_Item], object]) -> list[list[_Item]]:
-    """Shuffled, and grouped by platform. Long lanes come first, so that their slow pace overlaps with all the rest."""
+    """Shuffles and groups by platform. Long lanes come first, so that their slow pace overlaps with all the rest."""
     shuffled = list(items)
     random.shuffle(shuffled)
     lanes: defaultdict[object, list[_Item]] = defaultdict(list)
@@ -90,7 +90,7 @@ def into_lanes(items: Iterable[_Item], platform: Callable[[_Item], object]) -> l
 async def visit_lanes(
     lanes: Iterable[Sequence[WatchedUrl]], visit: Callable[[WatchedUrl], Awaitable[None]], concurrency: int
 ) -> None:
-    """A platform with a thousand URLs takes a few places, never all of them. The first error ends every visit."""
+    """Visits every URL, giving each platform only a few of the places. The first error ends every visit."""
     places = asyncio.Semaphore(concurrency * _BEGUN_PER_CONNECTION)
 
     async def drain(lane: Iterator[WatchedUrl]) -> None:

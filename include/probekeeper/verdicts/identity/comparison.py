@@ -1,20 +1,22 @@
 """Compares a page with a URL's baseline, and works out the baseline that would follow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import islice
+from math import hypot, sqrt
 from typing import Any
 
 from probekeeper.reading.fingerprint import are_near_duplicates, distance
-from probekeeper.verdicts.baseline import Baseline
-from probekeeper.verdicts.identity.measures import measure
+from probekeeper.verdicts.baseline import Baseline, Profile, profile_of
+from probekeeper.verdicts.identity.marks import Rarity, mark
 from probekeeper.verdicts.identity.model import SamenessModel
-from probekeeper.verdicts.identity.profile import Profile, profile_of
-from probekeeper.verdicts.identity.traits import Traits
+from probekeeper.verdicts.identity.traits import Facet, Traits
 
 # Chances that it is the same site. Calling a live site changed is the worse error, so the line lies below a half.
 SAME_FROM = 0.5
 CHANGED_BELOW = 0.3
+_TOP_TERMS = 20
 _SAME_TEXT_JACCARD = 0.35
 _SPARSE_WORD_COUNT = 100
 
@@ -40,7 +42,7 @@ class Comparison:
 
 
 def recognise(fingerprint: int, baseline: Baseline) -> Comparison | None:
-    """Settles, with no measuring, the common case of a page whose text has barely changed."""
+    """Recognises, with no measuring, the common case of a page whose text has barely changed."""
     for profile, has_drifted in ((baseline.anchor, False), (baseline.latest, baseline.has_drifted)):
         if profile and not profile.is_thin and are_near_duplicates(fingerprint, profile.fingerprint):
             evidence = {"fingerprint_distance": distance(fingerprint, profile.fingerprint)}
@@ -80,6 +82,49 @@ def compare(
 
     is_different = chance < CHANGED_BELOW or turned_to_spam
     return Comparison(Likeness.DIFFERENT if is_different else Likeness.DOUBTFUL, baseline, evidence)
+
+
+def measure(earlier: Profile, page: Profile, traits: Traits, rarity: Rarity) -> dict[str, float]:
+    """Measures how alike an earlier profile and a page are, each way from 0 (unlike) to 1 (alike)."""
+    before, after = _tf_idf(earlier.words, rarity), _tf_idf(page.words, rarity)
+    shared = before.keys() & after.keys()
+    top_terms = list(islice(earlier.words, _TOP_TERMS))
+    measures = {
+        "cosine": _ratio(sum(before[w] * after[w] for w in shared), hypot(*before.values()) * hypot(*after.values())),
+        "top_terms": _ratio(sum(word in traits.words for word in top_terms), len(top_terms)),
+        "jaccard": _ratio(len(shared), len(before) + len(after) - len(shared)),
+        "word_count": _ratio(*sorted((earlier.word_count, page.word_count))),
+        "byte_count": _ratio(*sorted((earlier.byte_count, page.byte_count))),
+        "host_name": _host_name(earlier, page),
+    }
+    for facet in Facet:
+        measures[facet.value] = _overlap(earlier.marks[facet], traits.marks[facet], rarity)
+    return measures
+
+
+def _host_name(earlier: Profile, page: Profile) -> float:
+    """Gives 1 if the page goes by the name in the listed host, 0 if it has ceased to, and between if neither is known."""
+    if page.bears_host_name:
+        return 1.0
+    # A translation may translate the name too.
+    return 0.0 if earlier.bears_host_name and earlier.language == page.language else 0.5
+
+
+def _tf_idf(words: Mapping[str, int], rarity: Rarity) -> dict[str, float]:
+    return {word: sqrt(count) * rarity.of(mark(word)) for word, count in words.items()}
+
+
+def _overlap(before: Set[int], after: Set[int], rarity: Rarity) -> float:
+    """Rare marks in common, as a share of the smaller set. The added 1 keeps a lone match from being proof."""
+    return _weight(before & after, rarity) / (1 + min(_weight(before, rarity), _weight(after, rarity)))
+
+
+def _weight(marks: Set[int], rarity: Rarity) -> float:
+    return sum([rarity.of(value) ** 3 for value in marks])
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
 
 
 def _chance(measures: Mapping[str, float], model: SamenessModel, turned_to_spam: bool) -> float:
