@@ -112,10 +112,9 @@ def proposal_page_of_takeover(ws, new_subject):
     shelve(ws, [old._replace(body=page(new_subject, 77).encode())])
     with ws.db.write() as connection:
         connection.execute(update(captures).where(captures.c.captured_at >= at).values(verdict="changed"))
-    raise_proposals(ws, [Draft("xx", old.url, Action.RETIRE, "It was taken over.")], "test")
-    with ws.db.read() as connection:
-        (proposal,) = (row for row in connection.execute(queue()) if row.action == "retire")
-    reply = TestClient(create_app(lambda: ws, lambda: Curator("ana", True))).get(f"/proposals/{proposal.id}")
+        draft = Draft("xx", Action.RETIRE, old.url, "PUBH", "It was taken over.")
+        (proposal_id,) = raise_proposals(connection, [draft], "test", at)
+    reply = TestClient(create_app(lambda: ws, lambda: Curator("ana", True))).get(f"/proposals/{proposal_id}")
     assert reply.status_code == 200
     return reply.text
 

@@ -103,7 +103,7 @@ def measure(earlier: Profile, page: Profile, traits: Traits, rarity: Rarity) -> 
 
 
 def _host_name(earlier: Profile, page: Profile) -> float:
-    """Gives 1 if the page goes by the name in the listed host, 0 if it has ceased to, and between if neither is known."""
+    """Gives 1 if the page goes by the name in the listed host, 0 if it has ceased to, and 0.5 if neither is known."""
     if page.bears_host_name:
         return 1.0
     # A translation may translate the name too.
