@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from probekeeper.errors import ProbekeeperError
+from probekeeper.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = ["Home", "ProbekeeperError", "Record", "check", "check_archive", "judge", "open", "read_list"]
 
 if TYPE_CHECKING:

@@ -36,7 +36,7 @@ def propose(scene, action, url, **details):
 
 
 def test_every_action_has_its_kind():
-    assert set(KINDS) == set(Action)
+    assert set(KINDS) >= set(Action)
 
 
 def test_a_row_retired_on_purpose_takes_its_move_and_mirrors_with_it_until_that_is_undone(any_scene):

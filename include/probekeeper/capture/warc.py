@@ -16,10 +16,10 @@ from urllib.parse import quote
 
 from isal import igzip, isal_zlib
 
-from probekeeper import __version__
 from probekeeper.capture.revisits import Original, digest_of, payload_digest, record_id, repeats, warc_date, with_body
 from probekeeper.capture.snapshot import Cause, DnsAnswer, Failure, FollowUp, Response, Snapshot, Stage, TlsFacts
 from probekeeper.errors import StoreError
+from probekeeper.version import __version__
 
 FORMAT = 1
 SNAPSHOT_TYPE = "application/vnd.probekeeper.snapshot+json"

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from probekeeper import __version__
 from probekeeper.cli import cycle, lists, operations, proposals, releases, reports, topics
 from probekeeper.cli.common import GroupedCommands
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
+from probekeeper.version import __version__
 
 log = logging.getLogger(__name__)
 

@@ -69,7 +69,7 @@ class Decider:
             raise NeedsVisitError(proposal, url)
         draft = Draft(
             proposal.list_name,
-            Action(proposal.action),
+            proposal.action,
             proposal.url,
             category or proposal.category_code,
             proposal.public_reason or proposal.reason,

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from probekeeper.curation.proposals import Action
+from probekeeper.curation.kinds import kind_of
 from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError
 from probekeeper.history.status import derive_status
@@ -74,8 +74,8 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
 
 
 def waiting_proposals(ws: Workspace, list_name: str | None = None, action: str | None = None) -> list[dict[str, Any]]:
-    if action and action not in list(Action):
-        raise InputError(f"{action} is not an action. Choose from {', '.join(Action)}.")
+    if action:
+        kind_of(action)
     query = queue(list_name and require_list(ws, list_name), action)
     shown = ("action", "url", "category_code", "target", "urgent", "reason", "created_at")
     with ws.db.read() as connection:

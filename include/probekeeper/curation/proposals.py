@@ -11,7 +11,7 @@ POLICY = "policy"
 
 
 class Action(StrEnum):
-    """What a proposal does. `curation.kinds` defines each action."""
+    """The actions that other code names. `curation.kinds` defines them all."""
 
     ADD = "add"
     RETIRE = "retire"
@@ -46,7 +46,7 @@ class State(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Draft:
     list_name: str
-    action: Action
+    action: str
     url: str
     # The row's category; for RECATEGORISE, the new one.
     category_code: str

@@ -97,7 +97,7 @@ def _curate_list(
     holds = Holds(connection, name, rows, incidents)
     upkeep = [draft for draft in upkeep_drafts(rows, safety, ws.settings.unreachable_days) if not holds.cover(draft)]
     opened = open_drafts(connection, upkeep, _RAISED_BY, now)
-    pins = {draft.url for draft in upkeep if draft.action is Action.PIN and draft.key in opened}
+    pins = {draft.url for draft in upkeep if draft.action == Action.PIN and draft.key in opened}
     # Another process may have seen a URL revive since the deaths were gathered.
     dead = [row for row in rows if row.status is Status.DEAD]
     plan = plan_retirements(dead, deaths, policy, ws.settings, pins, holds.held)

@@ -13,9 +13,9 @@ from urllib.parse import quote, urljoin
 import requests
 import urllib3.exceptions
 
-from probekeeper import __version__
 from probekeeper.errors import ServiceError
 from probekeeper.urls import host_of, is_ip
+from probekeeper.version import __version__
 
 _Result = TypeVar("_Result")
 

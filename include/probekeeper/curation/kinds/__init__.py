@@ -23,5 +23,5 @@ KINDS: dict[str, ProposalKind] = {
 
 def kind_of(action: str) -> ProposalKind:
     if action not in KINDS:
-        raise InputError(f"{action[:30]} is not an action that this version knows. It knows {', '.join(KINDS)}.")
+        raise InputError(f"{action[:30]} is not an action. Choose from {', '.join(KINDS)}.")
     return KINDS[action]
