@@ -92,7 +92,7 @@ def test_a_request_that_never_connected_does_not_delay_the_next_run(connect, wor
 
 def test_a_resolver_that_never_answers_is_not_waited_for(connect, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr(exchange, "CONNECT_SECONDS", 0.02)
+    monkeypatch.setattr(exchange, "DNS_SECONDS", 0.04)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: released.wait(60))
     with pytest.raises(ServiceDownError, match="DNS"):
         connect("http://localhost:9/").get("http://localhost:9/")
@@ -108,9 +108,23 @@ def drip(stream):
 
 @pytest.mark.parametrize("body", [drip, lambda _: time.sleep(2)])
 def test_a_reply_that_never_ends_times_out(connect, server, body):
-    server.script.append(Answer(body))
-    with pytest.raises(ServiceDownError, match="did not answer"):
+    server.answer = lambda _: Answer(body)
+    with pytest.raises(ServiceDownError, match=r"did not answer within 0\.2 s"):
         connect(timeout=0.2).get(server.url)
+
+
+def test_one_slow_reply_gets_another_try(connect, server):
+    server.script += [Answer(lambda _: time.sleep(2)), Answer("fine")]
+    assert connect(timeout=0.5).get(server.url).body == b"fine"
+
+
+def test_a_slow_handshake_is_tried_again_and_its_own_limit_is_named(connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"https://127.0.0.1:{silent.getsockname()[1]}/"
+        client = connect(url, connect_timeout=0.1)
+        with pytest.raises(ServiceDownError, match=r"did not connect within 0\.1 s"):
+            client.get(url)
+    assert client.requests_sent == 2
 
 
 def test_headers_that_never_end_time_out(server):

@@ -148,6 +148,38 @@ def test_refusing_most_urls_is_a_failure_and_a_hopeless_few_are_not(archive, lis
     assert [backfill(ws, "wayback", END).urls for _run in range(2)] == [9, 0]
 
 
+def sites(count):
+    return [f"http://site{number:03}.example/" for number in range(count)]
+
+
+@pytest.mark.parametrize("answered", [0, 40])
+def test_a_ban_ends_the_run_at_once_and_as_a_failure(archive, listing, answered):
+    ws, healthy = listing(sites(60)), archive.answer
+    archive.answer = lambda request: healthy(request) if len(archive.requests) <= answered else Answer("", 403)
+    with pytest.raises(ServiceError, match="blocked our address"):
+        backfill(ws, "wayback", END)
+    assert len(archive.requests) < answered + 10
+
+
+def test_a_few_urls_that_are_always_refused_are_no_ban(archive, listing):
+    ws, healthy = listing(sites(70)), archive.answer
+    archive.answer = lambda request: Answer("", 403) if "0.example" in request.target else healthy(request)
+    assert [backfill(ws, "wayback", END).unfinished for _run in range(2)] == [7, 7]
+
+
+@pytest.mark.parametrize("by_timemap", [False, True])
+def test_publishers_whose_index_needs_a_login_are_finished_with(archive, listing, by_timemap):
+    archive.answer = lambda _: Answer("<p>This type of CDX query requires authorization.</p>", 403)
+    ws, name = listing(sites(12)), archive.timemap if by_timemap else "wayback"
+    assert [backfill(ws, name, END).urls for _run in range(2)] == [12, 0]
+
+
+def test_a_short_outage_loses_no_url(archive, listing):
+    archive.add(URL, "2020-04-01", page())
+    archive.script += [Answer("", 503)] * 5
+    assert backfill(listing(), "wayback", END).captures == 1
+
+
 def test_shards_share_out_the_urls(archive, listing):
     listed = [f"http://site{number}.example/" for number in range(8)]
     ws = listing(listed)

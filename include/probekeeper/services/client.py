@@ -18,6 +18,8 @@ from probekeeper.urls import host_of, is_private_host, site_of
 ATTEMPTS = 3
 # This many failed requests in a row, and the service is left alone for the rest of the run.
 MAX_FAILURES = 3
+# So many 403s in a row are about us, and not about what we ask for.
+MAX_REFUSALS = 5
 # A service on the operator's own network is not bound by the public one's limits.
 LOCAL_INTERVAL = 0.02
 _MAX_REDIRECTS = 3
@@ -32,6 +34,10 @@ class BudgetSpentError(ServiceDownError):
     """The run has sent the service as many requests as it may."""
 
 
+class RefusedError(ServiceDownError):
+    """The service has answered 403 many times in a row."""
+
+
 @dataclass(frozen=True, slots=True)
 class Service:
     # As people know it. Workers that use one name share one rate limit.
@@ -41,15 +47,20 @@ class Service:
     setting: str
     # Seconds between requests.
     interval: float
+    # Seconds allowed for the connection and its TLS handshake, and then for the reply.
+    connect_timeout: float = 10
     timeout: float = 20
     max_bytes: int = 8 << 20
-    # The pause after any other passing fault; it doubles with each attempt.
+    # Tries for a request that meets a server fault or a broken reply.
+    attempts: int = ATTEMPTS
+    # The pause after such a fault; it doubles while they go on.
     fault_pause: float = 0.5
     # The pause after a 429 that names none.
     cool_off: float = 10
     # The longest pause to sit through; after a longer one the service is skipped.
     patience: float = 30
     budget: int | None = None
+    advice_on_429: str = "Run again later."
 
 
 class ServiceClient:
@@ -61,10 +72,11 @@ class ServiceClient:
         self.interval = min(service.interval, LOCAL_INTERVAL) if self.is_local else service.interval
         self.requests_sent = 0
         self._db = db
-        self._session = Session(contact)
+        self.session = Session(contact)
         self._closed = threading.Event()
         self._has_answered = False
-        self._failures = 0
+        # Each counts a run, which an answer ends.
+        self._faults = self._failures = self._refusals = 0
         # Why nothing more is sent, once that is so.
         self._down = ""
 
@@ -78,49 +90,63 @@ class ServiceClient:
         wants_body: Callable[[Reply], bool] | None = None,
     ) -> Reply:
         """Sends a GET, and repeats it after a passing fault that `is_answer` does not accept. Follows no redirect."""
-        limits: dict[str, Any] = {"seconds": self.service.timeout, "max_bytes": self.service.max_bytes}
-        for attempt in range(ATTEMPTS):
+        service, timeouts = self.service, 0
+        limits: dict[str, Any] = {"seconds": service.timeout, "max_bytes": service.max_bytes}
+        limits["connect_seconds"] = service.connect_timeout
+        for attempt in range(1, service.attempts + 1):
             self._wait_for_turn()
-            delay = self.service.fault_pause * 2**attempt
+            delay, advice = service.fault_pause * 2 ** min(self._faults, service.attempts - 2), "Run again later."
             try:
                 if self.requests_sent == 1:
                     check_resolver_answers(url)
-                reply = exchange(self._session, url, params, headers, wants_body=wants_body, **limits)
+                reply = exchange(self.session, url, params, headers, wants_body=wants_body, **limits)
             except ExchangeError as error:
                 fault = str(error)
+                timeouts += error.timed_out
                 if not error.connected:
-                    return_slot(self._db, self.service.name, self.interval)
-                if not self._has_answered and (error.timed_out or not error.connected):
+                    return_slot(self._db, service.name, self.interval)
+                # A timeout is slow to find out, so it gets only one more try.
+                if not self._has_answered and (timeouts > 1 if error.timed_out else not error.connected):
                     self.give_up(fault)
-                if error.timed_out:
+                if timeouts > 1:
                     break
-                hopeless = not error.connected
+                hopeless = not error.connected and attempt == service.attempts
             else:
                 self._has_answered = True
-                if reply.status not in _PASSING_FAULTS or (is_answer and is_answer(reply)):
-                    self._failures = 0
+                is_accepted = bool(is_answer and is_answer(reply))
+                if is_accepted or reply.status not in _PASSING_FAULTS:
+                    self._faults = self._failures = 0
+                    self._count_refusal(reply.status == 403 and not is_accepted)
                     return reply
-                hopeless = reply.status == 429
-                fault = "says that we ask too often (HTTP 429)" if hopeless else f"answered HTTP {reply.status}"
-                asked = _retry_after(reply)
-                delay = asked if asked is not None else self.service.cool_off if hopeless else delay
+                fault, hopeless = f"answered HTTP {reply.status}", False
+                if reply.status == 429:
+                    fault, advice = "says that we ask too often (HTTP 429)", service.advice_on_429
+                    # To press on could get our address blocked.
+                    delay, hopeless = service.cool_off, attempt >= ATTEMPTS
+                delay = delay if (asked := _retry_after(reply)) is None else asked
+            self._faults += 1
             self._pause(delay)
-            if delay > self.service.patience or (hopeless and attempt == ATTEMPTS - 1):
-                self.give_up(fault, "Run again later.")
+            if delay > service.patience or hopeless:
+                self.give_up(fault, advice)
         self._failures += 1
         if self._failures >= MAX_FAILURES:
             self.give_up(fault, "Run again later.")
         raise self.error(fault, "Run again later.")
 
     def get_whole(
-        self, url: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None
+        self,
+        url: str,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        is_answer: Callable[[Reply], bool] | None = None,
     ) -> Reply:
         """Gets an API's whole reply. Follows redirects within its site, but never with `headers`, which hold keys."""
-        reply = self.get(url, params, headers)
+        reply = self.get(url, params, headers, is_answer=is_answer)
         for _ in range(_MAX_REDIRECTS):
             if headers or not reply.location or site_of(host_of(reply.location)) != site_of(host_of(url)):
                 break
-            reply = self.get(reply.location)
+            reply = self.get(reply.location, is_answer=is_answer)
         if reply.truncated:
             raise self.error(f"sent a reply of more than {self.service.max_bytes:,} bytes")
         return reply
@@ -156,7 +182,14 @@ class ServiceClient:
         """Ends the run's requests, and stops any other thread that is waiting its turn."""
         self._down = self._down or f"{self.service.name} was not asked: the run is stopping."
         self._closed.set()
-        self._session.close()
+        self.session.close()
+
+    def _count_refusal(self, is_refusal: bool) -> None:
+        self._refusals = self._refusals + 1 if is_refusal else 0
+        if self._refusals >= MAX_REFUSALS:
+            advice = "It may have blocked our address. Wait a day, and check that contact is set."
+            self._down = str(self.error(f"refused {MAX_REFUSALS} requests in a row (HTTP 403)", advice))
+            raise RefusedError(self._down)
 
     def _pause(self, seconds: float) -> None:
         pause(self._db, self.service.name, seconds)
@@ -169,7 +202,7 @@ class ServiceClient:
                 self.give_up(f"has asked us to stay away for another {wait:,.0f} s", "Run again later.")
             self._closed.wait(wait)
         if self._down:
-            raise ServiceDownError(self._down)
+            raise (RefusedError if self._refusals >= MAX_REFUSALS else ServiceDownError)(self._down)
         self.requests_sent += 1
 
 

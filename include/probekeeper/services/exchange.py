@@ -19,7 +19,7 @@ from probekeeper.version import __version__
 
 _Result = TypeVar("_Result")
 
-CONNECT_SECONDS = 3.05
+DNS_SECONDS = 6
 _LONGEST_SILENCE = 90
 _MAX_HOPS = 5
 _CHUNK_BYTES = 65536
@@ -76,7 +76,7 @@ def download(url: str, *, allow_downgrade: bool = False, **options: Any) -> Repl
     """Makes an `exchange` succeed, or raises. Follows redirects, but from https to http only if allowed."""
     with Session() as session:
         for _ in range(_MAX_HOPS):
-            reply = exchange(session, url, connect_seconds=30, **options)
+            reply = exchange(session, url, **options)
             if not reply.location or (url[:6].lower() == "https:" != reply.location[:6] and not allow_downgrade):
                 break
             url = reply.location
@@ -93,7 +93,7 @@ def exchange(
     *,
     seconds: float,
     max_bytes: int,
-    connect_seconds: float = CONNECT_SECONDS,
+    connect_seconds: float = 30,
     post: Mapping[str, Any] | None = None,
     wants_body: Callable[[Reply], bool] | None = None,
 ) -> Reply:
@@ -112,7 +112,13 @@ def exchange(
 
     try:
         return _within(connect_seconds + silence + seconds, send)
-    except (requests.exceptions.ReadTimeout, urllib3.exceptions.ReadTimeoutError, TimeoutError) as error:
+    except (requests.Timeout, urllib3.exceptions.ReadTimeoutError, TimeoutError) as error:
+        # urllib3 calls a slow TLS handshake a read timeout, but quotes the limit that ended it.
+        in_handshake = connect_seconds != silence and f"timeout={connect_seconds})" in str(error)
+        if in_handshake or isinstance(error, requests.ConnectTimeout):
+            raise ExchangeError(
+                f"did not connect within {connect_seconds:g} s", connected=False, timed_out=True
+            ) from None
         limit = seconds if isinstance(error, TimeoutError) else silence
         raise ExchangeError(f"did not answer within {limit:g} s", connected=True, timed_out=True) from None
     except requests.exceptions.ProxyError:
@@ -145,7 +151,7 @@ def check_resolver_answers(url: str) -> None:
     if not host or is_ip(host) or requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
         return
     try:
-        _within(2 * CONNECT_SECONDS, lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+        _within(DNS_SECONDS, lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
     except (OSError, UnicodeError) as error:
         if isinstance(error, TimeoutError):
             raise ExchangeError("cannot be reached: DNS does not answer", connected=False) from None

@@ -16,7 +16,7 @@ from probekeeper.capture.archives.months import KeptIndex, extend_index, month_o
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.progress import progress
-from probekeeper.services.client import ServiceDownError
+from probekeeper.services.client import RefusedError, ServiceDownError
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import entries, is_watched
@@ -194,7 +194,7 @@ class _History:
 
 
 def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Task], listed: int) -> Backfilled:
-    result, errors = Backfilled(), []
+    result, errors, left = Backfilled(), [], set(tasks)
     with progress("Backfilling URLs", len(tasks)) as advance, closing(history.fetch_all(tasks)) as outcomes:
         for outcome in outcomes:
             if outcome.snapshots:
@@ -206,13 +206,16 @@ def _store(ws: Workspace, recorder: Recorder, history: _History, tasks: list[_Ta
                 errors.append(outcome.error)
             else:
                 result.urls += 1
+                left.remove(outcome.task)
             advance(1)
-    result.unfinished = len(tasks) - result.urls
+    result.unfinished = len(left)
     if errors:
         fatal = next((error for error in errors if isinstance(error, ServiceDownError)), None)
         message = f"{fatal or errors[0]} {result.unfinished:,} of {len(tasks):,} URLs are left for the next run."
-        only_hopeless = len(tasks) <= _MOST_HOPELESS * listed and all(task.failures for task in tasks)
-        if fatal or (result.unfinished > result.urls and not only_hopeless):
+        only_hopeless = len(left) <= _MOST_HOPELESS * listed and all(task.failures for task in left)
+        # Such URLs come last, so their refusals come in a row and look like a ban.
+        is_down = fatal is not None and not (only_hopeless and isinstance(fatal, RefusedError))
+        if is_down or (result.unfinished > result.urls and not only_hopeless):
             raise ServiceError(message)
         log.warning("%s", message)
     log.info("Backfilled %s captures of %s URLs.", f"{result.captures:,}", f"{result.urls:,}")

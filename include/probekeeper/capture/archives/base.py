@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from probekeeper.capture.redirects import next_url
 from probekeeper.capture.snapshot import Response, Snapshot
@@ -12,6 +12,8 @@ MAX_HOPS = 10
 # An archive answers with its nearest capture, however far off that is.
 CAPTURE_WINDOW = timedelta(days=1)
 REDIRECT_WINDOW = timedelta(days=30)
+# A backfill takes hours, so its clients sit through a short outage.
+PATIENT: dict[str, Any] = {"connect_timeout": 30, "attempts": 6, "fault_pause": 1, "cool_off": 60, "patience": 900}
 
 
 class NoEvidenceError(Exception):

@@ -14,7 +14,14 @@ from urllib.parse import urldefrag
 
 from warcio.archiveiterator import ArchiveIterator
 
-from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace, shows_something
+from probekeeper.capture.archives.base import (
+    PATIENT,
+    ArchivedCapture,
+    IndexPart,
+    NoEvidenceError,
+    Pace,
+    shows_something,
+)
 from probekeeper.capture.archives.replay import parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES, is_media, read_body
 from probekeeper.capture.snapshot import Response
@@ -48,11 +55,11 @@ class CommonCrawl:
     name = "commoncrawl"
 
     def __init__(self, db: Database, settings: Settings) -> None:
-        # Common Crawl says "slow down" with a 503.
-        limits: dict[str, Any] = {"timeout": 60, "max_bytes": MAX_RECORD_BYTES, "patience": 900, "fault_pause": 5}
+        # Common Crawl says "slow down" with a 503. The intervals are those of its own client, cdx_toolkit.
+        limits = PATIENT | {"timeout": 60, "max_bytes": MAX_RECORD_BYTES, "fault_pause": 2}
         index_url, data_url = settings.commoncrawl_index_url.rstrip("/"), settings.commoncrawl_data_url.rstrip("/")
         index = Service("Common Crawl's index", index_url, "commoncrawl_index_url", 1, **limits)
-        data = Service("Common Crawl", data_url, "commoncrawl_data_url", 0.5, **limits)
+        data = Service("Common Crawl", data_url, "commoncrawl_data_url", 0.55, **limits)
         self._index, self._data = (ServiceClient(db, service, settings.contact) for service in (index, data))
         self._cache = ReplyCache(db, "commoncrawl-crawls/1", lambda: datetime.now(UTC), timedelta(days=1))
         self.pace = Pace(self._index.interval, self._data.interval, monthly_index=True)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
-from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace
+from probekeeper.capture.archives.base import PATIENT, ArchivedCapture, IndexPart, NoEvidenceError, Pace
 from probekeeper.capture.archives.replay import (
     HeaderLink,
     NotHeldError,
@@ -111,7 +111,7 @@ class TimeMapArchive:
         return sorted(captures)
 
     def _links(self, page: str) -> list[HeaderLink]:
-        reply = self._index.get_whole(page)
+        reply = self._index.get_whole(page, is_answer=is_exclusion)
         if reply.status == 404 or (reply.status != 200 and is_exclusion(reply)):
             return []
         links = list(parse_links(reply.text))
@@ -149,11 +149,11 @@ def _timemap_service(address: str) -> Service:
     if platform_of(host_of(address)) == "archive.org":
         return index_service(address, _SETTING)
     name = f"The TimeMap service at {host_of(address)}"
-    return Service(name, address, _SETTING, 2.5, timeout=90, max_bytes=64 << 20, cool_off=60, patience=900)
+    return Service(name, address, _SETTING, 2.5, timeout=90, max_bytes=64 << 20, **PATIENT)
 
 
 def _player_service(address: str) -> Service:
     if platform_of(host_of(address)) == "archive.org":
         return replay_service(address, _SETTING)
     name = f"The archive at {host_of(address)}"
-    return Service(name, address, _SETTING, 1, timeout=60, max_bytes=MAX_PAGE_BYTES, cool_off=60, patience=900)
+    return Service(name, address, _SETTING, 1, timeout=60, max_bytes=MAX_PAGE_BYTES, **PATIENT)

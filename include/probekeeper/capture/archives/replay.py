@@ -70,7 +70,9 @@ def parse_timestamp(digits: str) -> datetime | None:
 
 
 def is_exclusion(reply: Reply) -> bool:
-    return _EXCLUSION.search(reply.headers.get(_FAULT_HEADER, "") + reply.text) is not None
+    """Whether the archive withholds this one site. Wayback shows the index of some publishers only after a login."""
+    said = reply.headers.get(_FAULT_HEADER, "") + reply.text
+    return _EXCLUSION.search(said) is not None or (reply.status == 403 and "requires authorization" in said)
 
 
 def load_memento(
@@ -108,7 +110,8 @@ def _nearer_capture(address: str, location: str) -> str:
 
 def _is_final(reply: Reply) -> bool:
     """Whether a retry is pointless. A captured 503 is the site's, not the archive's."""
-    return "memento-datetime" in reply.headers or (_FAULT_HEADER in reply.headers and reply.status != 429)
+    is_fault = _FAULT_HEADER in reply.headers or is_exclusion(reply)
+    return "memento-datetime" in reply.headers or (is_fault and reply.status != 429)
 
 
 def _is_not_media(head: Reply) -> bool:

@@ -4,6 +4,7 @@ EDGI's client reads the index. It would download any memento whole, images inclu
 """
 
 import io
+import logging
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -15,7 +16,14 @@ import requests
 from wayback import WaybackClient
 from wayback.exceptions import WaybackException
 
-from probekeeper.capture.archives.base import ArchivedCapture, IndexPart, NoEvidenceError, Pace, shows_something
+from probekeeper.capture.archives.base import (
+    PATIENT,
+    ArchivedCapture,
+    IndexPart,
+    NoEvidenceError,
+    Pace,
+    shows_something,
+)
 from probekeeper.capture.archives.replay import ReplayAddress, is_exclusion, load_memento, parse_timestamp
 from probekeeper.capture.bodies import MAX_PAGE_BYTES
 from probekeeper.capture.snapshot import Response
@@ -23,6 +31,8 @@ from probekeeper.services.client import Service, ServiceClient
 from probekeeper.settings import Settings
 from probekeeper.store.database import Database
 from probekeeper.urls import spelling_key
+
+log = logging.getLogger(__name__)
 
 # The Archive allows 30 index queries and 600 replays a minute, and asks clients to keep to 80% of that.
 INDEX_INTERVAL = 60 / 24
@@ -36,13 +46,13 @@ _ROW = re.compile(r"\S+ (\d{14}) \S+ \S+ (?:\d{3}|-) \S+ (?:\d+|-)(?: .*)?")
 
 
 def index_service(url: str, setting: str = "wayback_url") -> Service:
-    limits: dict[str, Any] = {"timeout": 90, "max_bytes": 64 << 20, "cool_off": 60, "patience": 900}
-    return Service("The Wayback Machine's index", url, setting, INDEX_INTERVAL, **limits)
+    name = "The Wayback Machine's index"
+    return Service(name, url, setting, INDEX_INTERVAL, timeout=90, max_bytes=64 << 20, **PATIENT)
 
 
 def replay_service(url: str, setting: str = "wayback_url") -> Service:
-    limits: dict[str, Any] = {"timeout": 60, "max_bytes": MAX_PAGE_BYTES, "cool_off": 60, "patience": 900}
-    return Service("The Wayback Machine", url, setting, REPLAY_INTERVAL, **limits)
+    name = "The Wayback Machine"
+    return Service(name, url, setting, REPLAY_INTERVAL, timeout=60, max_bytes=MAX_PAGE_BYTES, **PATIENT)
 
 
 class Wayback:
@@ -69,6 +79,7 @@ class Wayback:
                 if shows_something(row.statuscode) and spelling_key(row.original) == wanted
             ]
         except NoEvidenceError:
+            log.warning("The Wayback Machine does not show the past of %s. Try --archive commoncrawl.", url)
             captures = []
         except WaybackException:
             raise self._index.error("sent rows that cannot be read") from None

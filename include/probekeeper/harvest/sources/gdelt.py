@@ -58,7 +58,9 @@ _FIPS = _pairs(
 
 
 def open_source(ws: Workspace) -> Source:
-    service = Service("GDELT", ws.settings.gdelt_url, "gdelt_url", 5.5, timeout=30, budget=ws.settings.query_budget)
+    url, budget = ws.settings.gdelt_url, ws.settings.query_budget
+    # Its TLS handshake alone can take over 10 s.
+    service = Service("GDELT", url, "gdelt_url", interval=5.5, connect_timeout=25, timeout=45, budget=budget)
     return GdeltSource(ServiceClient(ws.db, service, ws.settings.contact), search_cache(ws), ws.now)
 
 
