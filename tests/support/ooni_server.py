@@ -10,16 +10,24 @@ class Ooni(StandIn):
     def __init__(self):
         super().__init__()
         self.rows = []
+        # What is left of the server's time, and what each query takes of it, in 10 ms.
+        self.quota, self.cost = 4000, 10
+        self.is_too_large = lambda params: False
 
-    def add(self, url, country, measurements, confirmed=0, anomalies=0):
+    def add(self, url, country, measurements, confirmed=0, anomalies=0, failures=0):
         counts = {"confirmed_count": confirmed, "anomaly_count": anomalies, "measurement_count": measurements}
-        rest = {"failure_count": 0, "ok_count": measurements - confirmed - anomalies}
+        rest = {"failure_count": failures, "ok_count": measurements - confirmed - anomalies - failures}
         self.rows.append({"input": url, "probe_cc": country.upper(), **counts, **rest})
 
     def answer(self, request):
         if {request.params.get("axis_x"), request.params.get("axis_y")} != {"input", "probe_cc"}:
             return Answer({"msg": "Invalid axis name", "v": 0}, 400)
-        domains = request.params["domain"].split(",")
-        return Answer(
-            {"v": 0, "dimension_count": 2, "result": [r for r in self.rows if host_of(r["input"]) in domains]}
-        )
+        if self.quota <= 0:
+            return Answer("Quota exceeded", 429)
+        self.quota = max(0, self.quota - self.cost)
+        headers = {"X-RateLimit-Remaining": self.quota}
+        if self.is_too_large(request.params):
+            return Answer({"detail": "query failed"}, 400, headers)
+        domains, only = request.params["domain"].split(","), request.params.get("input")
+        rows = [row for row in self.rows if host_of(row["input"]) in domains and only in (None, row["input"])]
+        return Answer({"v": 0, "dimension_count": 2, "result": rows}, 200, headers)

@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -51,6 +51,71 @@ def test_ooni_is_asked_in_bulk_and_once(ooni, configured):
         assert blocked_countries(ws, wanted, AS_OF, True) == expected
     assert len(ooni.requests) == 3
     assert (ooni.requests[0].params["since"], ooni.requests[0].params["until"]) == ("2026-01-01", "2026-04-02")
+
+
+SITES = {f"https://site{number:03}.example/": False for number in range(120)}
+
+
+def unanswered(found):
+    return [url for url, countries in found.items() if countries is None]
+
+
+def test_failed_measurements_do_not_dilute_the_anomalies(ooni, configured, tmp_path):
+    ooni.add(URL, "IR", 100, anomalies=40, failures=60)
+    ooni.add(URL, "DE", 100, anomalies=3, failures=97)
+    saved, table = tmp_path / "saved.json", tmp_path / "table.csv"
+    saved.write_text(json.dumps({"result": ooni.rows}))
+    table.write_text(f"url,country,confirmed,anomalies,measurements,failures\n{URL},IR,0,40,100,60\n{URL},DE,0,40,100,")
+    for source in "ooni", str(saved), str(table):
+        found = blocked_countries(configured(ooni_url=ooni.url, blocking_evidence=source), {URL: False}, AS_OF, True)
+        assert found == {URL: [Blocking("ir", 0, 40, 100, 60)]}
+
+
+def test_the_quota_is_not_overdrawn_and_later_days_go_on_from_there(ooni, configured):
+    ws, left = configured(ooni_url=ooni.url), []
+    for day in 0, 1, 6, 8:
+        ooni.quota, ooni.cost, ws.clock_offset = 4000, 4000, timedelta(days=day)
+        left.append(len(unanswered(blocked_countries(ws, SITES, AS_OF + ws.clock_offset, True))))
+    # By the last day the first answers are too old, and are asked for again.
+    assert (left[:3], len(ooni.requests)) == ([70, 20, 0], 4)
+
+
+def test_an_answer_is_not_used_for_another_date(ooni, configured):
+    ws = configured(ooni_url=ooni.url)
+    for days in 0, -1, 30:
+        blocked_countries(ws, {URL: False}, AS_OF + timedelta(days=days), True)
+    assert len(ooni.requests) == 3
+
+
+def test_a_query_that_is_too_large_is_halved_down_to_one_url(ooni, configured):
+    ooni.add("https://site007.example/", "IR", 9, confirmed=9)
+    ooni.is_too_large = lambda params: (
+        "site060" in params["domain"] or ("site007" in params["domain"] and "input" not in params)
+    )
+    found = blocked_countries(configured(ooni_url=ooni.url), SITES, AS_OF, True)
+    assert unanswered(found) == ["https://site060.example/"]
+    assert found["https://site007.example/"] == [Blocking("ir", 9, 0, 9)]
+
+
+def test_a_query_that_spends_the_whole_quota_is_not_the_next_runs_first(ooni, configured):
+    ws = configured(ooni_url=ooni.url)
+    ooni.is_too_large, ooni.cost = lambda params: "site000" in params["domain"], 4000
+    with pytest.raises(ServiceError, match="quota"):
+        blocked_countries(ws, SITES, AS_OF, True)
+    ooni.quota = 4000
+    assert len(unanswered(blocked_countries(ws, SITES, AS_OF, True))) == 70
+
+
+def test_refusing_every_query_ends_the_halving(ooni, configured):
+    ooni.is_too_large = lambda _: True
+    with pytest.raises(ServiceError, match="400"):
+        blocked_countries(configured(ooni_url=ooni.url), SITES, AS_OF, True)
+    assert len(ooni.requests) < 20
+
+
+def test_a_failed_batch_holds_only_its_own_urls(ooni, configured):
+    ooni.script += [Answer("Bad gateway", 502)] * 3
+    assert unanswered(blocked_countries(configured(ooni_url=ooni.url), SITES, AS_OF, True)) == list(SITES)[:50]
 
 
 def test_the_thresholds_are_settings(ooni, configured):

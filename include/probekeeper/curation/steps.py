@@ -62,7 +62,7 @@ def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False)
 
     if counts["retired"] > _RETIREMENTS_NAMED:
         log.info("`probekeeper decisions` lists all %d retirements.", counts["retired"])
-    if counts["retired"] and offline and ws.settings.blocking_evidence.lower() == "ooni":
+    if counts["retired"] and offline and ws.settings.blocking_source == "ooni":
         log.warning(
             "A run from an archive file does not ask OONI, so some of what it retired may still be blocked. Check that "
             "before you send a patch upstream, or name a file in blocking_evidence."
@@ -179,7 +179,7 @@ def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> d
         return deaths | {url_id: replace(deaths[url_id], blocked_in=None) for url_id in ids.values()}
     if blocked is None:
         # An offline run skips the check, but must not retire what a live cycle left for OONI to clear.
-        checked_live = offline and ws.settings.blocking_evidence.lower() != "off"
+        checked_live = offline and ws.settings.blocking_source != "off"
         ours = [url_id for url_id in ids.values() if checked_live and deaths[url_id].strikes[-1].own_fetch]
         return deaths | {url_id: replace(deaths[url_id], blocked_in=None) for url_id in ours}
     return deaths | {ids[url]: replace(deaths[ids[url]], blocked_in=found) for url, found in blocked.items()}

@@ -229,7 +229,7 @@ class ServiceSettings(Section):
     ooni_url: str = Field("https://api.ooni.io/api/v1/aggregation", description="OONI's aggregation API.")
     blocking_days: int = Field(90, ge=1, le=3650, description="Measurements older than this show no blocking.")
     blocking_min_measurements: int = Field(
-        10, ge=1, description="Without a confirmed block, a country needs this many measurements of the URL..."
+        10, ge=1, description="Without a confirmed block, a country needs this many completed measurements..."
     )
     blocking_anomaly_share: float = Field(0.5, ge=0, lt=1, description="...and anomalies in more than this share.")
 

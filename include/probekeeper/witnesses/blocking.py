@@ -16,6 +16,8 @@ class Blocking:
     confirmed: int
     anomalies: int
     measurements: int
+    # The measurements that failed, and so say nothing about blocking.
+    failures: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ def still_blocked(counts: Iterable[Blocking], parked: bool, rule: BlockingRule) 
             so_far.confirmed + count.confirmed,
             so_far.anomalies + count.anomalies,
             so_far.measurements + count.measurements,
+            so_far.failures + count.failures,
         )
     return [
         total
@@ -44,4 +47,5 @@ def still_blocked(counts: Iterable[Blocking], parked: bool, rule: BlockingRule) 
 
 
 def _mostly_anomalous(total: Blocking, rule: BlockingRule) -> bool:
-    return total.measurements >= rule.min_measurements and total.anomalies > rule.anomaly_share * total.measurements
+    completed = max(total.measurements - total.failures, total.anomalies)
+    return completed >= rule.min_measurements and total.anomalies > rule.anomaly_share * completed

@@ -25,6 +25,7 @@ _OONI_NAMES = {
     "confirmed_count": "confirmed",
     "anomaly_count": "anomalies",
     "measurement_count": "measurements",
+    "failure_count": "failures",
     "measurement_start_day": "date",
 }
 _COUNT = re.compile(r"(\d{1,12}|\d{1,3}(?:[,.' \u00a0\u202f]\d{3}){1,3})(?:[.,]00?)?")
@@ -76,9 +77,10 @@ def _blocking(cells: Mapping[str, str]) -> Blocking:
     if not re.fullmatch("[a-z]{2}", country):
         _refuse(cells["country"], "is no country code. Write two letters, such as IR.")
     confirmed, anomalies, measurements = (_count(cells[name]) for name in _COUNTS)
-    if max(confirmed, anomalies) > measurements:
-        raise InputError("there are more blocks or anomalies than measurements. Check the columns.")
-    return Blocking(country, confirmed, anomalies, measurements)
+    failures = _count(visible(cells.get("failures", "")) or "0")
+    if max(confirmed, anomalies, failures) > measurements:
+        raise InputError("there are more blocks, anomalies or failures than measurements. Check the columns.")
+    return Blocking(country, confirmed, anomalies, measurements, failures)
 
 
 def _count(cell: str) -> int:

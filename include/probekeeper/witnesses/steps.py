@@ -10,11 +10,11 @@ from probekeeper.workspace import Workspace
 
 def blocked_countries(
     ws: Workspace, wanted: Mapping[str, bool], as_of: datetime, online: bool
-) -> dict[str, list[Blocking]] | None:
-    """The countries that block each URL; `wanted` says whether it is parked.
+) -> dict[str, list[Blocking] | None] | None:
+    """Finds the countries that block each URL, or None if OONI gave no answer for it. `wanted` says if it is parked.
 
-    None where the check is off, or would need OONI in a run that is not online. Raises ServiceError if OONI
-    fails, and InputError if the file cannot be read.
+    Returns None where the check is off, or would need OONI in a run that is not online. Raises ServiceError if OONI
+    answers for no URL, and InputError if the file cannot be read.
     """
     settings = ws.settings
     source = settings.blocking_source
@@ -30,6 +30,6 @@ def blocked_countries(
 
         counts = measured(ws, wanted, since, until)
     else:
-        counts = read_evidence(source, since, until)
+        counts = {url: [] for url in wanted} | read_evidence(source, since, until)
     rule = BlockingRule(settings.blocking_min_measurements, settings.blocking_anomaly_share)
-    return {url: still_blocked(counts.get(url, ()), parked, rule) for url, parked in wanted.items()}
+    return {url: still_blocked(counts[url], parked, rule) if url in counts else None for url, parked in wanted.items()}
