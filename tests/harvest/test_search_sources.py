@@ -88,6 +88,15 @@ def test_searxng_tells_failed_engines_from_no_results(enter, source):
         list(searxng.search(Query("malaria")))
 
 
+@pytest.mark.parametrize("refusal", [Answer("Too Many Requests", 429), Answer("", 302, {"Location": "/"})])
+def test_searxngs_limiter_is_named_as_the_cause(enter, source, refusal):
+    engine = enter(Searxng())
+    engine.answer = lambda request: refusal if request.path == "/search" else Answer("<title>SearXNG</title>")
+    with pytest.raises(ServiceDownError, match="pass_ip"):
+        list(source("searxng", searxng_url=engine.url).search(Query("malaria")))
+    assert engine.requests[0].headers["accept-language"]
+
+
 def test_searxng_drops_results_that_are_not_web_addresses(enter, source):
     engine = enter(Searxng())
     odd = ["javascript:alert(1)", "http://", "http://a.example/\n", 5, "http://[", "http://a.example/" + "x" * 3000]
@@ -136,6 +145,17 @@ def test_brave_is_not_asked_again_with_a_bad_key_or_a_spent_plan(brave, answer, 
             list(source.search(Query("news")))
     assert len(server.requests) == 1
     assert "hunter2" not in str(raised.value)
+
+
+def test_brave_is_not_paid_for_keywords_in_a_language_that_it_lacks(brave, caplog):
+    server, source = brave
+    server.answer = lambda _: brave_page("https://a.example/")
+    for text in "خبر", "ورزش":
+        assert list(source.search(Query(text, "fa", "ir", list_name="ir"))) == []
+    assert caplog.text.count("cannot search in the language fa") == 1
+    list(source.search(Query("حقوق بشر", "fa", "ir", exact=True, list_name="ir")))
+    list(source.search(Query("新聞", "zh", "tw", list_name="tw")))
+    assert [request.params.get("search_lang") for request in server.requests] == [None, "zh-hant"]
 
 
 def test_brave_retries_after_the_limit_of_one_second(brave):

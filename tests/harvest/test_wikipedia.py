@@ -46,6 +46,8 @@ class Wikipedia(StandIn):
     def answer(self, request):
         params = request.params
         if params.get("list") == "search":
+            if params.get("srwhat") != "text":
+                return Answer({"query": {"search": []}})
             words = params["srsearch"].split()
             matches = any if "OR" in words else all
             found = [

@@ -1,6 +1,7 @@
 """Brave's web search. Its replies are never cached: storing them needs a plan that grants it."""
 
 import html
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,8 @@ from probekeeper.services.client import Service, ServiceClient, objects_in
 from probekeeper.services.exchange import Reply
 from probekeeper.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 MAX_PAGES = 2
 _PAGE_SIZE = 20
 _NO_REQUESTS_LEFT = ("has no requests left this month", "Raise the plan's limit, or wait.")
@@ -32,6 +35,7 @@ _LANGUAGES = {
         "es sv ta te th tr uk vi",
     )
 } | {"zh": "zh-hans", "ja": "jp", "pt": "pt-br", "no": "nb"}
+_REGIONAL = {("zh", "TW"): "zh-hant", ("zh", "HK"): "zh-hant", ("zh", "MO"): "zh-hant", ("pt", "PT"): "pt-pt"}
 
 
 def open_source(ws: Workspace) -> Source | None:
@@ -50,16 +54,23 @@ class BraveSource:
         self._client = client
         self._headers = {"X-Subscription-Token": key.strip(), "Accept": "application/json"}
         self._month_is_spent = False
+        self._languages_skipped: set[str] = set()
 
     def search(self, query: Query) -> Iterator[Hit]:
         if not (terms := search_terms(query)):
             return
-        country = (query.country or "").upper()
+        country, language = (query.country or "").upper(), language_of(query) or ""
+        # With no language of its own Brave prefers English, which is of no use to a list. A phrase is still found.
+        if language and language not in _LANGUAGES and query.list_name and not query.exact:
+            if language not in self._languages_skipped:
+                self._languages_skipped.add(language)
+                log.warning("Brave cannot search in the language %s, so it gets only phrases. Try SearXNG.", language)
+            return
         params = {
             "q": terms,
             "count": _PAGE_SIZE,
             "country": country if country in _COUNTRIES else "ALL",
-            "search_lang": _LANGUAGES.get(language_of(query) or ""),
+            "search_lang": _REGIONAL.get((language, country)) or _LANGUAGES.get(language),
             "safesearch": "off",
             "spellcheck": "false",
             "text_decorations": "false",

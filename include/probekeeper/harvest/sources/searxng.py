@@ -20,14 +20,22 @@ from probekeeper.workspace import Workspace
 
 MAX_PAGES = 3
 MAX_HITS_PER_PAGE = 200
+_LIMITER_ADVICE = (
+    "Its limiter allows only 4 JSON searches an hour. "
+    "Add our address to pass_ip in its limiter.toml, or set server.limiter to false in its settings.yml."
+)
 
 
 def open_source(ws: Workspace) -> Source | None:
     if not ws.settings.searxng_url:
         return None
     endpoint = f"{ws.settings.searxng_url.strip().rstrip('/').removesuffix('/search')}/search"
-    service = Service("SearXNG", endpoint, "searxng_url", interval=2, budget=ws.settings.query_budget)
-    return SearxngSource(ServiceClient(ws.db, service, ws.settings.contact), search_cache(ws))
+    budget = ws.settings.query_budget
+    service = Service("SearXNG", endpoint, "searxng_url", interval=2, budget=budget, advice_on_429=_LIMITER_ADVICE)
+    client = ServiceClient(ws.db, service, ws.settings.contact)
+    # Its limiter refuses any request without these. The language of a search is a parameter.
+    client.session.headers.update({"Accept": "application/json, text/html", "Accept-Language": "en"})
+    return SearxngSource(client, search_cache(ws))
 
 
 class SearxngSource:
@@ -59,6 +67,8 @@ class SearxngSource:
         reply = self._client.get_whole(self._client.service.url, params)
         if reply.status == 403:
             self._client.give_up("refuses to answer in JSON", "Add json to search.formats in its settings.yml.")
+        if reply.status == 200 and "format=json" not in reply.url:
+            self._client.give_up("sent us to its front page, as its limiter does", _LIMITER_ADVICE)
         if reply.status in (401, 404):
             self._client.give_up(f"answered HTTP {reply.status}")
         answer = self._client.json_of(reply)

@@ -121,6 +121,8 @@ class WikipediaSource:
     def _find(self, api: str, terms: str, exact: bool) -> list[tuple[int, str]]:
         def ask(search: str) -> list[tuple[int, str]]:
             params = {"list": "search", "srsearch": search, "srlimit": ARTICLES_RATED, "srnamespace": 0, "srprop": ""}
+            # MediaWiki's own search engine would otherwise read only titles.
+            params["srwhat"] = "text"
             articles = chain.from_iterable(objects_in(page, "search") for page in self._pages(api, params, 2))
             return [
                 (article["pageid"], short_text(article.get("title")))
