@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -72,6 +74,26 @@ def test_both_kinds_of_object_store_behave_alike(store):
     with pytest.raises(MissingObjectError):
         store.get("b/two")
     assert [(key, store.get(key)) for key in store.keys()] == [("a/one", b"newer")]  # noqa: SIM118
+
+
+@pytest.mark.parametrize("rival_writes_before", [None, "quoted", "bare"])
+def test_a_server_that_refuses_a_quoted_tag_still_keeps_a_rival_safe(s3, tmp_path, rival_writes_before):
+    bucket = s3.new_bucket()
+    ours, rival = (open_store(bucket, tmp_path, s3.endpoint) for _ in range(2))
+    ours.put("pointer", b"first")
+    _, tag = ours.get_tagged("pointer")
+
+    def like_ceph(params, **_):
+        form = "quoted" if params["IfMatch"].startswith('"') else "bare"
+        if form == rival_writes_before:
+            rival.put("pointer", b"rival")
+        if form == "quoted":
+            params["IfMatch"] = '"matches-nothing"'
+
+    ours.client.meta.events.register("before-parameter-build.s3.PutObject", like_ceph)
+    with pytest.raises(ConflictError) if rival_writes_before else nullcontext():
+        ours.put("pointer", b"second", if_tag=tag)
+    assert ours.get("pointer") == (b"rival" if rival_writes_before else b"second")
 
 
 labels = st.from_regex(r"[a-v][a-z0-9]{0,8}", fullmatch=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 import boto3
 from botocore.config import Config
@@ -51,14 +52,18 @@ class S3Store:
         if_tag: str | None = None,
     ) -> None:
         options = {"CacheControl": cache_control, "IfNoneMatch": "*" if if_absent else None, "IfMatch": if_tag}
-        with self._translated_faults(key):
-            self.client.put_object(
-                Bucket=self.bucket,
-                Key=self.prefix + key,
-                Body=data,
-                ContentType=content_type,
-                **{name: value for name, value in options.items() if value},
-            )
+        sent = {name: value for name, value in options.items() if value}
+        write = partial(self.client.put_object, Bucket=self.bucket, Key=self.prefix + key, ContentType=content_type)
+        try:
+            with self._translated_faults(key):
+                write(Body=data, **sent)
+        except ConflictError:
+            # Ceph and DigitalOcean Spaces refuse the right tag unless it has no quotes. The write stays conditional,
+            # and is tried only if the tag is still right, since another server may ignore a tag without quotes.
+            if not if_tag or if_tag == if_tag.strip('"') or self.get_tagged(key)[1] != if_tag:
+                raise
+            with self._translated_faults(key):
+                write(Body=data, **sent | {"IfMatch": if_tag.strip('"')})
 
     def keys(self, prefix: str = "") -> Iterator[str]:
         with self._translated_faults(prefix):
