@@ -189,6 +189,23 @@ def test_links_out_of_listed_pages_need_no_service(world):
     assert {(row.evidence["source"], row.evidence["query"]) for row in added} == {("links", pages[0].url)}
 
 
+def test_links_are_followed_as_robots_txt_allows_and_a_search_hit_is_visited(world):
+    pages = listed("xx", "health", 12)
+    for number, hosts in enumerate([("open", "closed", "found"), ("behind",)]):
+        links = "".join(f'<a href="http://{host}.example/">Friend</a>' for host in hosts)
+        pages[number] = pages[number]._replace(body=page("health", number, extra=links).encode())
+    world.stock(pages)
+    for number, host in enumerate(("open", "closed", "behind")):
+        world.web.serve(f"http://{host}.example/", page("health", 700 + number))
+    world.offer("http://found.example/")
+    for site in "http://closed.example/", "http://found.example/", pages[1].url:
+        world.web.serve(f"{site}robots.txt", "User-agent: *\nDisallow: /")
+    world.harvest()
+    assert world.outcomes.keys() == {"http://open.example/", "http://found.example/"}
+    assert not {"http://closed.example/", "http://behind.example/"} & {request.url for request in world.web.requests}
+    assert world.summary.lists[0].dropped["robots.txt"] == 2
+
+
 def test_a_persons_suggestion_need_not_be_on_topic_but_must_be_live(world, tmp_path):
     world.stock(listed("xx", "health", 2))
     world.web.serve("http://trees.example/", page("nature", 1))

@@ -37,7 +37,8 @@ def test_each_weekly_dag_does_its_work(airflow, corpus, tmp_path):
     harvest, report = api.trigger("probekeeper_harvest", lists=["xx"]), api.trigger("probekeeper_report")
     assert "<html" in Path(api.result(api.finish(report), "scorecard")).read_text()
     api.finish_publishing(harvest)
-    assert set(airflow.web.urls) - set(sites.all), "No candidate was fetched"
+    pages = {url for url in airflow.web.urls if not url.endswith("/robots.txt")}
+    assert pages - set(sites.all), "No candidate was fetched"
     for run in (topics, maintenance, harvest, report):
         assert {task["state"] for task in api.tasks(run)} == {"success"}
         assert "Returned value was: None" not in api.logs(run)

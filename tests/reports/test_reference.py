@@ -1,4 +1,5 @@
 import random
+from contextlib import suppress
 
 import pytest
 
@@ -54,6 +55,17 @@ def test_a_walk_through_endless_pages_stops_at_its_budget():
 
     random_walk(["http://seed.org/"], 20, links_on, random.Random(1))
     assert len(fetched) == 1 + 20 * PAGES_FOR_EACH_URL
+
+
+def test_a_walk_fetches_nothing_that_robots_txt_forbids(workspace, web):
+    closed = set(SITES[1::2])
+    for site in closed:
+        web.serve(f"{site}robots.txt", "User-agent: *\nDisallow: /")
+    with suppress(ServiceError):
+        draw_reference(workspace, 25, SITES[:1])
+    fetched = {request.url for request in web.requests}
+    assert len(fetched & set(SITES)) > 10
+    assert not fetched & closed
 
 
 def test_a_size_past_the_limit_is_refused(workspace):

@@ -19,6 +19,8 @@ class LeadOutcome(StrEnum):
     WAITING = "waiting"
     REJECTED = "rejected"
     DENIED = "denied"
+    # Found by a link, which robots.txt forbids us to follow.
+    NO_CRAWLING = "robots.txt"
     UNSAFE = "unsafe"
     SENSITIVE = "sensitive"
     SPAM = "spam"

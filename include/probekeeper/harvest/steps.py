@@ -15,7 +15,7 @@ from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.balance import Pick, Purpose, choose_additions, over_covered
 from probekeeper.harvest.candidates import Vetter
-from probekeeper.harvest.leads import choose_leads
+from probekeeper.harvest.leads import Gate, choose_leads
 from probekeeper.harvest.queries import take_turns
 from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, LeadOutcome
 from probekeeper.harvest.relevance import word_likeness
@@ -32,6 +32,7 @@ from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.current import list_topics
 from probekeeper.topics.pages import read_extracts
 from probekeeper.topics.steps import fit_if_outdated
+from probekeeper.visits.robots import may_crawl
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -148,7 +149,7 @@ def _fill(
             select(candidates.c.url, candidates.c.outcome).where(candidates.c.list_name == plan.list_name)
         )
         earlier = {row.url: row.outcome for row in rows}
-    leads, refused = choose_leads(hits, _linked(ws, plan), gate, earlier, plan.policy.harvest_fetches)
+    leads, refused = _leads_to_fetch(ws, plan, hits, gate, earlier)
     passed, outcomes = vetter.vet(plan, leads, gate, survey.fingerprints(plan.list_name))
     picks = choose_additions(passed, word_likeness([c.extract for c in passed]), plan.needs) if passed else []
     outcomes |= {candidate.lead: LeadOutcome.SPARE for candidate in passed}
@@ -164,6 +165,24 @@ def _fill(
         _remember(ws, connection, plan.list_name, outcomes)
     dropped = refused + Counter(outcome for outcome in outcomes.values() if outcome is not LeadOutcome.PROPOSED)
     result.dropped = {str(outcome): count for outcome, count in dropped.most_common()}
+
+
+def _leads_to_fetch(
+    ws: Workspace, plan: HarvestPlan, hits: Mapping[Query, list[Hit]], gate: Gate, earlier: Mapping[str, str]
+) -> tuple[list[Lead], Counter[LeadOutcome]]:
+    """Chooses leads, and follows a link only if robots.txt allows both the page that holds it and its target."""
+    linked, allowed, forbidden = _linked(ws, plan), dict[str, bool](), set[str]()
+    while True:
+        leads, refused = choose_leads(hits, linked, gate, earlier, plan.policy.harvest_fetches)
+        followed = [lead for lead in leads if lead.source == LINKS]
+        allowed |= may_crawl(ws, {lead.query for lead in followed} - allowed.keys())
+        allowed |= may_crawl(ws, {lead.url for lead in followed if allowed[lead.query]} - allowed.keys())
+        barred = {lead.found_url: lead.url for lead in followed if not (allowed[lead.query] and allowed[lead.url])}
+        if not barred:
+            return leads, refused + Counter({LeadOutcome.NO_CRAWLING: len(forbidden - {lead.url for lead in leads})})
+        # Others take their places. A search may still name the same URL, and its fetch is then a visit.
+        forbidden.update(barred.values())
+        linked = [hit for hit in linked if hit.url not in barred]
 
 
 def _linked(ws: Workspace, plan: HarvestPlan) -> list[Hit]:

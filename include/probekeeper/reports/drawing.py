@@ -15,6 +15,7 @@ from probekeeper.reports.leanings import MIN_PAGES, save_reference
 from probekeeper.urls import host_of, is_private_host, site_of
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.visits.checking import check_urls
+from probekeeper.visits.robots import may_crawl
 from probekeeper.workspace import Workspace
 
 # Pages fetched on the way, for each URL wanted.
@@ -70,6 +71,7 @@ def draw_reference(ws: Workspace, size: int, seeds: Sequence[str] = ()) -> Drawn
     if seeds:
         source = "a random walk"
         found = random_walk([clean_url(seed) for seed in seeds], size, lambda wave: _links_on(ws, wave), dice)
+        found = _crawlable(ws, found)
     else:
         source = "Common Crawl"
         found = sample_urls(ws.db, ws.settings, size, seed=dice.getrandbits(32))
@@ -79,7 +81,11 @@ def draw_reference(ws: Workspace, size: int, seeds: Sequence[str] = ()) -> Drawn
         for url, reading in _live_pages(ws, found, "Reading the sample")
     ]
     if len(pages) < MIN_PAGES:
-        advice = "Start from pages with more links to other sites" if seeds else "Check the network"
+        advice = (
+            "Start from pages that link to more sites and whose robots.txt allows crawling"
+            if seeds
+            else "Check the network"
+        )
         raise ServiceError(
             f"The sample from {source} has {len(pages)} live pages, and a reference needs {MIN_PAGES}. "
             f"{advice}, or raise the size. Nothing was replaced."
@@ -97,4 +103,9 @@ def _live_pages(ws: Workspace, urls: Sequence[str], label: str) -> Iterator[tupl
 
 
 def _links_on(ws: Workspace, urls: Sequence[str]) -> list[list[str]]:
-    return [[link.url for link in reading.links] for _, reading in _live_pages(ws, urls, "Following links")]
+    pages = _live_pages(ws, _crawlable(ws, urls), "Following links")
+    return [[link.url for link in reading.links] for _, reading in pages]
+
+
+def _crawlable(ws: Workspace, urls: Sequence[str]) -> list[str]:
+    return [url for url, is_allowed in may_crawl(ws, urls).items() if is_allowed]
