@@ -31,7 +31,7 @@ def may_crawl(ws: Workspace, urls: Iterable[str]) -> dict[str, bool]:
 
 
 async def _ask_all(ws: Workspace, by_file: Mapping[str, list[str]]) -> dict[str, bool]:
-    allowed = {}
+    allowed: dict[str, bool] = {}
     async with Fetcher(ws.settings, ws.now) as fetcher:
         for files in batches(by_file, _SITES_AT_ONCE):
             for file, text in zip(files, await asyncio.gather(*(_read(fetcher, file) for file in files)), strict=True):

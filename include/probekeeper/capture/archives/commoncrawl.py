@@ -56,7 +56,7 @@ class CommonCrawl:
 
     def __init__(self, db: Database, settings: Settings) -> None:
         # Common Crawl says "slow down" with a 503. The intervals are those of its own client, cdx_toolkit.
-        limits = PATIENT | {"timeout": 60, "max_bytes": MAX_RECORD_BYTES, "fault_pause": 2}
+        limits: dict[str, Any] = PATIENT | {"timeout": 60, "max_bytes": MAX_RECORD_BYTES, "fault_pause": 2}
         index_url, data_url = settings.commoncrawl_index_url.rstrip("/"), settings.commoncrawl_data_url.rstrip("/")
         index = Service("Common Crawl's index", index_url, "commoncrawl_index_url", 1, **limits)
         data = Service("Common Crawl", data_url, "commoncrawl_data_url", 0.55, **limits)
