@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 100 * 2**20
 # Stands for a byte that is not valid in the file's encoding.
 UNDECODABLE = re.compile("[\udc80-\udcff]")
 
-_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -38,7 +38,12 @@ def read_text_file(path: Path, exact: re.Pattern[str] | None = None) -> str:
 
     `exact` finds the parts, such as deny rules, in which a guessed letter would do harm.
     """
-    decoded = decode_text(read_file_bytes(path), str(path))
+    return text_of(read_file_bytes(path), path, exact)
+
+
+def text_of(data: bytes, path: Path, exact: re.Pattern[str] | None = None) -> str:
+    """As `read_text_file`, for bytes that are already read."""
+    decoded = decode_text(data, str(path))
     bad = UNDECODABLE.search(decoded.text)
     if exact and decoded.is_guessed and not bad:
         bad = next((part for part in exact.finditer(decoded.text) if not part[0].isascii()), None)
@@ -65,8 +70,10 @@ def read_file_bytes(path: Path) -> bytes:
 
 def decode_text(data: bytes, name: str) -> Decoded:
     """Decodes a file as a browser would. Bytes that do not fit its encoding are left for `UNDECODABLE` to find."""
-    if data.startswith(_SPREADSHEETS):
+    if data.startswith(WORKBOOK_STARTS):
         raise InputError(f"{name} is a workbook or an archive, not text. Save it as CSV (UTF-8).")
+    if data.startswith((b"\x1f\x8b", b"%PDF-", b"{\\rtf")):
+        raise InputError(f"{name} is a gzip, PDF or RTF file, not plain text. Unpack it, or save it as UTF-8 text.")
     encoding, text = html_to_unicode(None, data)
     # A file may itself hold U+FFFD, as in the title of a garbled page. That is no damage.
     if text.count("\ufffd") > data.count("\ufffd".encode()):

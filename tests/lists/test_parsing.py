@@ -96,12 +96,12 @@ def test_no_url_is_guessed():
 
 
 @pytest.mark.parametrize(("codec", "damage"), [("utf-8", b"\xff"), ("utf-16-le", b"\x00\xd8")])
-def test_a_row_that_does_not_decode_is_skipped(codec, damage):
-    content = ("\ufeff" + HEADER + line("a", "~") + line("b", "خبر")).encode(codec)
+def test_a_note_that_does_not_decode_is_reported_and_its_row_kept(codec, damage):
+    content = ("\ufeff" + HEADER + line("a", "~") + line("b", "خبر") + line("c").replace("/,", "/~,")).encode(codec)
     source = parse(content.replace("~".encode(codec), damage))
-    assert [(row.url, row.notes) for row in source.rows] == [(site("b"), "خبر")]
-    assert source.refused_urls == {site("a")}
-    assert str(source.problems[-1]).startswith("ir.csv:2: row skipped: it is not UTF-8")
+    assert [(row.url, row.notes) for row in source.rows] == [(site("a"), "\ufffd"), (site("b"), "خبر")]
+    assert str(source.problems[-2]).startswith("ir.csv:2: some letters in notes are damaged")
+    assert str(source.problems[-1]).startswith("ir.csv:4: row skipped")
 
 
 def test_a_replacement_character_that_the_file_holds_is_text():
@@ -132,11 +132,9 @@ def test_a_mended_row_is_accepted_with_its_line():
     ("bad", "cause"),
     [
         (line("x").replace("https", "ftp"), "not an http"),
-        (line("x").replace("NEWS", "NOPE"), "category codes"),
-        (line("x", "one, two"), "7 cells"),
-        (f"{site('x')},NEWS\n", "2 of 6 cells"),
+        (line("x").rstrip() + line("y"), "11 cells"),
         (",NEWS,News Media,2020-01-15,,\n", "no URL"),
-        (line("x", '"open'), "never closed"),
+        ('"' + line("x"), "never closed"),
         (line("x", "n" * MAX_LINE_LENGTH), "longer than"),
     ],
     ids=lambda value: value[:30],
@@ -300,7 +298,8 @@ def test_no_damage_makes_the_reader_raise_or_give_an_unstorable_row(data, splice
 @pytest.mark.parametrize(("lines", "is_read"), [(200, True), (201, False)])
 def test_a_row_may_take_200_lines(lines, is_read):
     source = parse(HEADER + line("a") + line("b", '"' + "\n".join(["note"] * lines) + '"') + line("c"))
-    assert [row.url for row in source.rows] == [site(name) for name in ("abc" if is_read else "ac")]
+    assert [row.url for row in source.rows] == [site(name) for name in "abc"]
+    assert source.rows[1].notes.count("note") == (200 if is_read else 1)
     assert source.complete == is_read
 
 

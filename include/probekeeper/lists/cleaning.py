@@ -11,7 +11,10 @@ _LABEL = r"[A-Za-z0-9_-]{1,63}"
 _HOST = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}\.?")
 _ALREADY_CLEAN = re.compile(rf"https?://(?:{_LABEL}\.)+[A-Za-z]{{2,24}}/(?:[!#-;=?-\[\]-~]*)")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+# Pasting after a scheme that was already there gives http://http://a.example, and typing gives http:/ or http//.
+_SLIPPED_SCHEME = re.compile(r"^(?:https?:?/{1,2})*(https?)(?::/{1,2}|//)(?!/)", re.IGNORECASE)
 _AUTHORITY = re.compile(r"(?P<host>\[[^\]]*\]|[^:]*)(?::(?P<port>[0-9]{0,5}))?")
+_RUN_TOGETHER = re.compile(r"https?:$", re.IGNORECASE)
 _WRAPPERS = {'"': '"', "'": "'", "<": ">", "“": "”", "‘": "’", "«": "»", "`": "`"}
 # Persian and Indic words are spelt with these, so inside a path they are part of the address.
 _SPELLING_JOINER = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])")
@@ -25,6 +28,14 @@ def clean_url(text: str) -> str:
         return _cleaned(text)
     except ValueError as error:
         raise InputError(f"{quoted(text)} {error}. Write it like https://example.org/.") from None
+
+
+def is_url(text: str) -> bool:
+    try:
+        clean_url(text)
+    except InputError:
+        return False
+    return True
 
 
 def visible(text: str) -> str:
@@ -59,6 +70,7 @@ def _cleaned(text: str) -> str:
         raise ValueError("is not a URL: it has white space inside")
     if re.search("[\\\\\ud800-\udfff\ufffd]", text):
         raise ValueError("is not a URL: it has a backslash or a damaged character")
+    text = _SLIPPED_SCHEME.sub(r"\1://", text)
     named = _SCHEME.match(text)
     # A bare host gets http: probes then try https too, and sites that have it redirect.
     scheme, rest = (named[1].lower(), text[named.end() :]) if named else ("http", text.removeprefix("//"))
@@ -66,6 +78,9 @@ def _cleaned(text: str) -> str:
         raise ValueError("is not an http or https URL")
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
     tail = rest[len(authority) :]
+    # Question marks stand for letters lost to a code page. "http:" inside a host is two URLs that ran together.
+    if tail.startswith("??") or (tail.startswith("?") and authority.endswith(".")) or _RUN_TOGETHER.search(authority):
+        raise ValueError("has an impossible host name")
     url = f"{scheme}://{_authority(authority, bare=not named)}{'' if tail.startswith('/') else '/'}{tail}"
     # The spelling key escapes the URL, and both must fit a database index.
     if max(len(url.encode()), len(spelling_key(url).encode())) > MAX_URL_LENGTH:
@@ -87,6 +102,8 @@ def _authority(text: str, *, bare: bool) -> str:
     if not parts or (parts["port"] and not 0 < int(parts["port"]) < 65536):
         raise ValueError("is not a URL" if bare else "has an impossible port")
     host = _bare_host(parts["host"]) if bare else _host(parts["host"])
+    if "." not in host.removesuffix(".") and host.lower() != "localhost" and not host.startswith("["):
+        raise ValueError("has no whole host name")
     return f"{host}:{parts['port']}" if parts["port"] else host
 
 

@@ -10,19 +10,21 @@ from functools import cache
 from publicsuffixlist import PublicSuffixList
 
 from probekeeper.errors import InputError
-from probekeeper.lists import tables
-from probekeeper.lists.cleaning import visible, without_comment
-from probekeeper.lists.layouts import find_layout, starts_with_url
-from probekeeper.lists.ooni_json import read_json_records
+from probekeeper.lists.cleaning import is_url, visible
+from probekeeper.lists.layouts import starts_with_url
+from probekeeper.lists.list_tables import ListTable, text_table, workbook_table
+from probekeeper.lists.ooni_json import read_json_table
 from probekeeper.lists.records import COLUMNS, Problem, SourceList
-from probekeeper.lists.rows import RowCollector, refuse_our_own_export
+from probekeeper.lists.rows import RowCollector
 from probekeeper.lists.tables import Layout, Record
+from probekeeper.lists.workbooks import is_workbook
 from probekeeper.patterns import compile_possessive
 from probekeeper.textfiles import UNDECODABLE, Decoded, decode_text, split_lines
 
 _JSON_START = compile_possessive(r'\s*(?:(?://|#)[^\n]*+\s*)*+(?:\{|\[\s*(?:["{\[\]]|$))')
 _GUESSED_URL = "it is not UTF-8 text, so its URL may be misread. Save the file as UTF-8."
 _CUT_SHORT = "the file seems to be cut short in this row"
+_SHORT = "cells, so the rest are read as empty"
 _RESERVED_DOMAINS = ("example", "test", "invalid", "localhost")
 
 
@@ -41,21 +43,29 @@ def unreadable_list(name: str, file: str, error: InputError) -> SourceList:
 
 
 def _parse(data: bytes, name: str, file: str) -> SourceList:
+    if is_workbook(data):
+        return _collected(workbook_table(data, file), name, file, open_ended=False)
     decoded = decode_text(data, file)
     text = _without_fence(decoded.text)
     if not text.strip():
         raise InputError(f"{file}: the file is empty. Put one URL on each line.")
     is_json = bool(_JSON_START.match(text))
-    open_ended = not is_json and not text.endswith(("\n", "\r"))
-    if is_json:
-        records, whole = read_json_records(text, file)
-    else:
-        records, whole = _table_records(split_lines(text), file)
+    table = read_json_table(text, file) if is_json else _checked_for_a_cut(split_lines(text), file)
+    if decoded.is_guessed:
+        table.records = [
+            record if visible(record.cells.get("url", "")).isascii() else replace(record, fault=_GUESSED_URL)
+            for record in table.records
+        ]
+    table.problems[:0] = _form_problems(file, data, decoded)
+    return _collected(table, name, file, open_ended=not is_json and not text.endswith(("\n", "\r")))
+
+
+def _collected(table: ListTable, name: str, file: str, *, open_ended: bool) -> SourceList:
+    records, whole = table.records, table.whole
     collector = RowCollector(file, records)
     for record in records:
-        in_doubt = decoded.is_guessed and not visible(record.cells.get("url", "")).isascii()
-        collector.take(replace(record, fault=_GUESSED_URL) if in_doubt else record)
-    problems = [*_form_problems(file, data, decoded), *collector.problems]
+        collector.take(record)
+    problems = [*table.problems, *collector.uncategorised(), *collector.problems]
     refused = [problem.line for problem in collector.problems if problem.rejected]
     if not collector.rows:
         problems.append(Problem(file, None, "the file has no usable rows", rejected=bool(records)))
@@ -79,33 +89,23 @@ def _without_fence(text: str) -> str:
     return re.sub(r"\A```\w*", "", text).rstrip().removesuffix("```")
 
 
-def _table_records(lines: Sequence[str], file: str) -> tuple[list[Record], bool]:
-    layout = find_layout(lines, file)
-    refuse_our_own_export(layout.columns, file)
-    if layout.delimiter is None:
-        records = [_without_comment(record) for record in tables.read_records(lines, layout)]
-        if records and records[-1].line == len(lines) and _ends_inside_host(lines[-1]):
-            records[-1] = replace(records[-1], cells={}, fault=_CUT_SHORT)
-    else:
-        records = list(_with_short_rows_refused(list(tables.read_records(lines, layout)), layout, lines))
-    # A list pasted below another, or lines of data above the header, would otherwise vanish unremarked.
-    above = [
-        Record(number, number, {"url": line}, 1, "it stands above the header")
-        for number, line in enumerate(lines[: max(layout.start - 1, 0)], start=1)
-        if "://" in line and starts_with_url(line)
-    ]
-    return above + records, not above and not any(record.fault in (tables.OPEN_QUOTE, _CUT_SHORT) for record in records)
+def _checked_for_a_cut(lines: Sequence[str], file: str) -> ListTable:
+    table = text_table(lines, file)
+    records, layout = table.records, table.layout
+    if layout and layout.delimiter:
+        table.records = list(_with_short_rows_noted(records, layout, lines))
+        # A cut file may have got its last line end from an editor.
+        table.whole &= not (records and any(remark.endswith(_SHORT) for remark in table.records[-1].remarks))
+    elif records and records[-1].line == len(lines) and _ends_inside_host(records[-1].cells.get("url", ""), lines[-1]):
+        records[-1] = replace(records[-1], cells={}, fault=_CUT_SHORT)
+    table.whole &= all(record.fault != _CUT_SHORT for record in table.records)
+    return table
 
 
-def _without_comment(record: Record) -> Record:
-    url = without_comment(record.cells["url"])
-    return record if url == record.cells["url"] else replace(record, cells={"url": url.strip()})
-
-
-def _ends_inside_host(line: str) -> bool:
+def _ends_inside_host(url: str, line: str) -> bool:
     """Whether a last line with no end stops at something that is not a top-level domain, as in https://www.exam."""
-    stump = re.fullmatch(r"(?:https?://)?(?:[\w-]{1,63}\.){0,20}([a-z-]{1,63})", line)
-    if not stump or stump[1] in _RESERVED_DOMAINS:
+    stump = re.fullmatch(r"(?:https?://)?(?:[\w-]{1,63}\.){0,20}([a-z-]{1,63})", url)
+    if not stump or not line.endswith(url) or stump[1] in _RESERVED_DOMAINS:
         return False
     return _known_suffixes().publicsuffix(f"a.{stump[1]}") is None
 
@@ -115,17 +115,20 @@ def _known_suffixes() -> PublicSuffixList:
     return PublicSuffixList(accept_unknown=False)
 
 
-def _with_short_rows_refused(records: list[Record], layout: Layout, lines: Sequence[str]) -> Iterator[Record]:
-    """People leave off an empty source or note. A row that lacks more than its neighbours do is broken."""
+def _with_short_rows_noted(records: list[Record], layout: Layout, lines: Sequence[str]) -> Iterator[Record]:
+    """People leave off an empty source or note. A row that lacks more than its neighbours do is remarked on."""
     if not records:
         return
     named = [index + 1 for index, name in enumerate(layout.columns) if name]
     needed = [index for index in named if layout.columns[index - 1] in COLUMNS[:4]]
     usual = min(Counter(record.width for record in records).most_common(1)[0][0], named[-1])
-    for record in records[:-1]:
-        if not record.fault and record.width < min(usual, needed[-1]):
-            record = replace(record, fault=f"the row has {record.width} of {named[-1]} cells")
-        yield record
+
+    def noted(record: Record) -> Record:
+        if record.fault or record.width >= min(usual, needed[-1]):
+            return record
+        return replace(record, remarks=(*record.remarks, f"the row has {record.width} of {named[-1]} {_SHORT}"))
+
+    yield from map(noted, records[:-1])
     last = records[-1]
     if last.last_line == len(lines) and not lines[-1].endswith(("\n", "\r")):
         expected = min((record.width for record in records[:-1] if record.width >= needed[-1]), default=usual)
@@ -133,7 +136,8 @@ def _with_short_rows_refused(records: list[Record], layout: Layout, lines: Seque
         is_cut = last.width < least or bool(UNDECODABLE.search(lines[-1][-3:]))
     else:
         # A footer, such as a count of rows, is only a bad row.
-        is_cut = last.width < min(usual, needed[-1]) and starts_with_url(lines[last.line - 1])
+        is_cut = last.width == 1 and _ends_inside_host(last.cells["url"], last.cells["url"]) and usual > 1
+        last = noted(last) if starts_with_url(lines[last.line - 1]) or is_url(last.cells["url"]) else last
     # What is left of a cut URL may be another site's, so it is not even kept as refused.
     yield replace(last, cells={}, fault=_CUT_SHORT) if is_cut and not last.fault else last
 

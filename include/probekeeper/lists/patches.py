@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from probekeeper.errors import InputError
-from probekeeper.lists.cleaning import clean_url, without_comment
+from probekeeper.lists.blocklists import plain_entries, read_rules
+from probekeeper.lists.cleaning import clean_url, is_url, without_comment
 from probekeeper.lists.layouts import find_layout
 from probekeeper.lists.records import COLUMNS, Row
 from probekeeper.lists.tables import Record, read_records
+from probekeeper.lists.workbooks import is_workbook
 from probekeeper.lists.writing import csv_line
 from probekeeper.textfiles import decode_text, split_lines
 
@@ -21,11 +23,19 @@ class UpstreamFile:
     def __init__(self, data: bytes, path: str) -> None:
         self.path = path
         self._original = data
+        if is_workbook(data):
+            raise InputError(
+                f"{path} is a workbook, and a patch can only change text. "
+                "Name upstream's CSV file with --upstream, or use the published CSV."
+            )
         decoded = decode_text(data, path)
         self._lines = split_lines(data.decode("utf-8", "surrogateescape"))
         layout = find_layout(self._lines, path)
         self.is_csv = layout.columns == COLUMNS and layout.delimiter == ","
         is_text = layout.delimiter is None and not decoded.text.lstrip().startswith(("{", "["))
+        records = list(read_records(self._lines, layout))
+        # A line that holds more than its URL cannot be removed or replaced whole.
+        is_text = is_text and not read_rules(self._lines, path) and not any(map(_is_more_than_a_url, records))
         if decoded.encoding.startswith("utf-16") or not (self.is_csv or is_text):
             raise InputError(
                 f"{path} is not a UTF-8 list in Citizen Lab's six columns or with one URL a line, so it cannot be "
@@ -33,7 +43,7 @@ class UpstreamFile:
             )
         self._line_end = "\r\n" if self._lines and self._lines[0].endswith("\r\n") else "\n"
         self._records: dict[str, list[Record]] = {}
-        for record in read_records(self._lines, layout):
+        for record in records:
             if url := _url_of(record):
                 self._records.setdefault(url, []).append(record)
         self._appended: list[str] = []
@@ -43,7 +53,8 @@ class UpstreamFile:
 
     def row(self, url: str) -> Row:
         """As the file spells it."""
-        cells = self._records[url][0].cells
+        record = self._records[url][0]
+        cells = record.cells | {"notes": ",".join([record.cells.get("notes", ""), *record.surplus])}
         return replace(Row(*(cells.get(name, "") for name in COLUMNS)), url=url)
 
     def remove(self, url: str) -> None:
@@ -69,6 +80,10 @@ class UpstreamFile:
 
     def _text(self, row: Row) -> str:
         return csv_line(row.cells()) if self.is_csv else row.url
+
+
+def _is_more_than_a_url(record: Record) -> bool:
+    return not _url_of(record) and any(is_url(entry.cells["url"]) for entry in plain_entries(record))
 
 
 def _url_of(record: Record) -> str | None:

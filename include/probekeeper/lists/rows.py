@@ -1,7 +1,7 @@
 """Turns a file's records into rows, saying what it mended and what it refused."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.errors import InputError
@@ -9,7 +9,6 @@ from probekeeper.lists.cleaning import clean_url, quoted, visible
 from probekeeper.lists.dates import AmbiguousDateError, date_order, read_date
 from probekeeper.lists.records import Problem, Row
 from probekeeper.lists.tables import Record
-from probekeeper.textfiles import UNDECODABLE
 
 # The codes that Citizen Lab's legend says each of today's replaces.
 _REPLACED_CODES = {
@@ -59,6 +58,8 @@ class RowCollector:
         self.problems: list[Problem] = []
         self.refused_urls: set[str] = set()
         self.unclear_dates: set[str] = set()
+        self._has_columns = any(len(record.cells) > 1 for record in records)
+        self._lines_without_category: list[int] = []
         self._date_order = date_order(map(visible, {record.cells.get("date_added", "") for record in records}))
 
     def take(self, record: Record) -> None:
@@ -70,19 +71,27 @@ class RowCollector:
             self.refused_urls.update(_EMBEDDED_URL.findall(" ".join(record.cells.values())))
             self.refuse(record, record.fault or (str(error) if visible(text) else "the row has no URL"))
             return
-        code = self._category(record)
-        if fault := record.fault or _fault(record, code):
+        if record.fault:
             self.refused_urls.add(url)
-            self.refuse(record, fault)
+            self.refuse(record, record.fault)
         elif url in self.rows:
             self._note(record, f"{url} is already on line {self.lines[url]}, whose row is kept")
-        elif code:
+        else:
+            for remark in record.remarks:
+                self._note(record, remark)
+            code = self._category(record)
             # A bare host is a form of its own, not a slip.
             if url != text and (text != visible(text) or "://" in text):
                 self._note(record, f"{quoted(text)} is read as {url}")
-            source, notes = record.cells.get("source", ""), record.cells.get("notes", "")
+            source, notes = self._text(record, "source"), self._text(record, "notes")
             self.rows[url] = Row(url, code, CATEGORIES[code], self._date(record, url), source, notes)
             self.lines[url] = record.line
+
+    def uncategorised(self) -> Iterator[Problem]:
+        """One remark for all such rows. A list of URLs alone has no categories to miss."""
+        if self._has_columns and (lines := self._lines_without_category):
+            cause = f"rows with no category ({len(lines):,}, from this one) get {UNCATEGORISED}. Fill in category_code."
+            yield Problem(self.file, lines[0], cause, rejected=False)
 
     def refuse(self, record: Record, cause: str) -> None:
         self.problems.append(Problem(self.file, record.line, f"row skipped: {cause}", rejected=True))
@@ -90,16 +99,27 @@ class RowCollector:
     def _note(self, record: Record, cause: str) -> None:
         self.problems.append(Problem(self.file, record.line, cause, rejected=False))
 
-    def _category(self, record: Record) -> str | None:
+    def _text(self, record: Record, column: str) -> str:
+        text, damaged = _UNSTORABLE.subn("\ufffd", record.cells.get(column, ""))
+        if damaged:
+            self._note(record, f"some letters in {column} are damaged or not UTF-8. Save the file as UTF-8.")
+        return text
+
+    def _category(self, record: Record) -> str:
         text, description = record.cells.get("category_code", ""), record.cells.get("category_description", "")
         if CATEGORIES.get(text) == description:
             return text
-        if _is_blank(text):
-            return category_code(description) or UNCATEGORISED
-        code = category_code(text)
-        described = category_code(description)
+        code, described = category_code(text), category_code(description)
         if code and described and described != code:
             self._note(record, f"the code {code} and the description {quoted(description)} disagree; the code is kept")
+        if code:
+            return code
+        if _is_blank(text):
+            if not described:
+                self._lines_without_category.append(record.line)
+            return described or UNCATEGORISED
+        code = next(filter(None, map(category_code, re.split(r"[,;|/+]", text))), described or UNCATEGORISED)
+        self._note(record, f"{quoted(text)} is not one of Citizen Lab's category codes, such as NEWS. {code} is used.")
         return code
 
     def _date(self, record: Record, url: str) -> str:
@@ -119,12 +139,3 @@ class RowCollector:
 
 def _is_blank(text: str) -> bool:
     return visible(text).lower() in _BLANKS
-
-
-def _fault(record: Record, code: str | None) -> str | None:
-    text = "".join(record.cells.values())
-    if _UNSTORABLE.search(text):
-        return "it is not UTF-8 text. Save the file as UTF-8." if UNDECODABLE.search(text) else "it has damaged text"
-    if code is None:
-        return f"{quoted(record.cells['category_code'])} is not one of Citizen Lab's category codes, such as NEWS"
-    return None

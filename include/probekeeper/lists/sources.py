@@ -1,5 +1,6 @@
 """Finds the list files in files, folders and git repositories, and reads them one at a time."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,12 @@ from probekeeper.lists.parsing import parse_list, unreadable_list
 from probekeeper.lists.records import SourceList
 from probekeeper.textfiles import read_file_bytes
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
+log = logging.getLogger(__name__)
+
+_WORKBOOKS = (".xlsx", ".ods", ".xls", ".xlsm")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", *_WORKBOOKS)
+# Others keep lists in these too, but a folder's files with such names are as often something else.
+_UNREAD_SUFFIXES = (".list", ".lst", ".hosts", ".ndjson", ".xlsb", ".fods", ".numbers", ".docx", ".odt")
 _WEB_ARCHIVE = re.compile(r"\.(?:w?arc(?:\.gz)?|wacz)$", re.IGNORECASE)
 _NOT_A_LIST = re.compile(
     r"[._]|~\$|00-|legend|readme|requirements"
@@ -115,7 +121,16 @@ def _folder_lists(root: Path, label: str) -> list[Path]:
             if not path.is_dir()
             and ((stem := path.name.partition(".")[0]) not in released or path.name == f"{stem}.csv")
         ]
-        if found:
+        # A workbook beside the text file of its name is where that was made, or a copy to look at.
+        texts = {path.stem.lower() for path in found if path.suffix.lower() not in _WORKBOOKS}
+        copies = [path for path in found if path.suffix.lower() in _WORKBOOKS and path.stem.lower() in texts]
+        for path in paths:
+            is_other = path.suffix.lower() in _UNREAD_SUFFIXES or path.name.lower().endswith((".csv.gz", ".csv.zip"))
+            if path in copies:
+                log.warning("%s: %s is not read, because a text file there has its name.", label, path.name)
+            elif is_other and not _NOT_A_LIST.match(path.name):
+                log.warning("%s: %s is not read. If it is a list, save it as .csv, .txt or .xlsx.", label, path.name)
+        if found := [path for path in found if path not in copies]:
             return found
     raise InputError(f"{label} has no {', '.join(_SUFFIXES)} file at its top level or in lists/. Name the files.")
 

@@ -15,7 +15,8 @@ from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url, quoted, visible
 from probekeeper.lists.dates import AmbiguousDateError, Order, date_order, read_date
 from probekeeper.lists.tables import read_table
-from probekeeper.textfiles import read_text_file
+from probekeeper.lists.workbooks import is_workbook
+from probekeeper.textfiles import read_file_bytes, read_text_file
 from probekeeper.witnesses.blocking import Blocking
 
 _COUNTS = ("confirmed", "anomalies", "measurements")
@@ -34,7 +35,7 @@ _EXPONENT = re.compile(r"\d(?:\.\d{1,15})?[Ee]\+?0?\d")
 
 def read_evidence(path: Path, since: date, until: date) -> dict[str, list[Blocking]]:
     """Reads counts by URL. Rows that have a date count from `since` up to, but not including, `until`."""
-    text = read_text_file(path)
+    text = "" if is_workbook(read_file_bytes(path)) else read_text_file(path)
     rows = list(_json_rows(text, path) if text.lstrip()[:1] in ("{", "[") else _table_rows(path))
     order = date_order(cells.get("date", "") for _, cells in rows)
     counts: dict[str, list[Blocking]] = defaultdict(list)

@@ -12,12 +12,11 @@ from probekeeper.categories import UNCATEGORISED
 from probekeeper.errors import InputError
 from probekeeper.harvest.sources.base import Hit, Query, Source
 from probekeeper.lists.cleaning import clean_url, quoted, visible, without_comment
-from probekeeper.lists.parsing import find_layout
+from probekeeper.lists.list_tables import read_url_table
 from probekeeper.lists.records import GLOBAL
 from probekeeper.lists.rows import category_code
-from probekeeper.lists.tables import Record, read_records
+from probekeeper.lists.tables import Record
 from probekeeper.store.schema.lists import lists
-from probekeeper.textfiles import read_text_file, split_lines
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -35,10 +34,8 @@ class Suggestion:
 
 def read_suggestions(path: Path) -> list[Suggestion]:
     """Reads the file. A row that cannot be used is skipped with a warning."""
-    lines = split_lines(read_text_file(path))
-    layout = find_layout(lines, str(path))
     suggestions = []
-    for record in read_records(lines, layout):
+    for record in read_url_table(path, _LIST_COLUMNS):
         try:
             suggestions.append(_suggestion(record, path))
         except InputError as error:
