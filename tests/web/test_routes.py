@@ -1,6 +1,7 @@
 import csv
 import io
 
+import openpyxl
 import pytest
 from fastapi.testclient import TestClient
 
@@ -194,6 +195,16 @@ def test_decisions_come_back_from_a_spreadsheet(queue, tmp_path, encoding, delim
     assert (queue.status(PERSIAN)["retired_from"], queue.status(CHINESE)["lists"]) == (["ir"], ["ir"])
     assert queue.status(HOSTILE)["pinned"]
     assert {entry["note"] for entry in logged_decisions(queue.ws)} == {"یادداشت"}
+
+
+def test_decisions_come_back_in_a_workbook(queue):
+    first = exported(queue)[0] | {"decision": "no"}
+    book = openpyxl.Workbook()
+    for row in (["Our queue"], list(first), list((first | {"id": int(first["id"])}).values())):
+        book.active.append(row)
+    book.save(body := io.BytesIO())
+    reply = client_for(queue).post("/api/sheet", content=body.getvalue()).json()
+    assert (reply["remark"], len(queue.proposals())) == ("Decisions imported: 1.", 3)
 
 
 def test_rows_that_are_unclear_are_refused_by_line(queue, tmp_path):

@@ -149,8 +149,8 @@ def main() -> int:
         return TOO_LARGE
     except calamine.PasswordError:
         return LOCKED
-    except calamine.CalamineError:
-        return BROKEN
+    except calamine.CalamineError as error:
+        return TOO_LARGE if "limit exceeded" in str(error) else BROKEN
     return 0
 
 
