@@ -32,6 +32,9 @@ def run(*inputs, test="web_connectivity"):
         "# ads\n::1 localhost ip6-loopback\n0.0.0.0 0.0.0.0\n127.0.0.1\ta.example b.example # why\n",
         "server=/a.example/192.0.2.1\naddress=/b.example/\n",
         'local-zone: "a.example." refuse\nlocal-data: "b.example A 0.0.0.0"\n',
+        "DOMAIN-SUFFIX,a.example,PROXY\nDOMAIN,b.example\nDOMAIN,c.example,DIRECT\n",
+        f"domain,url\na.example,\nb.example,{B}\n",
+        json.dumps([{"url": A, "urls": ["http://c.example/"]}, B]),
         FILTERS,
         base64.encodebytes(FILTERS.encode()).decode(),
         "||a.example^$third-party\n.b.example\nc.example##.banner\n",
@@ -98,6 +101,11 @@ def test_an_odd_row_with_a_usable_url_is_kept_with_a_warning(odd, column, value)
     source = parse(HEADER + line("a") + odd + line("b"))
     assert (len(source.rows), getattr(source.rows[1], column)) == (3, value)
     assert [(problem.line, problem.rejected) for problem in source.problems] == [(3, False)]
+
+
+def test_a_note_with_a_comma_needs_no_category_beside_it():
+    [row] = parse(f"url,notes\n{A}x,one, two\n").rows
+    assert (row.url, row.notes) == (f"{A}x", "one, two")
 
 
 def test_a_note_that_looks_like_a_rule_does_not_make_a_filter_list():

@@ -15,6 +15,7 @@ _FILTER_TITLE = re.compile(r"\[(?:autoproxy|adblock|ublock|adguard)", re.IGNOREC
 _FILTER_RULE = re.compile(r"(?:@@)?(?:\|\|[\w*.-]+(?:[\^/$:]|$)|\|https?://[^|]*\|?$)")
 _DNSMASQ = re.compile(r"(?:server|address|local|ipset|nftset)=/(.+)/[^/]*")
 _UNBOUND = re.compile(r'local-(?:zone|data): *"?([^\s"]+?)\.?["\s].*')
+_CLASH = re.compile(r"(?:- )?DOMAIN(?:-SUFFIX)?,([\w-]+\.[\w.-]+)(?:,([^,]+))?")
 _OWN_NAMES = re.compile(r"localhost[46]?(?:\.localdomain[46]?)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+")
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((\S+)\)")
@@ -37,7 +38,7 @@ def read_rules(lines: Sequence[str], file: str) -> tuple[list[Record], list[Prob
     records, problems = [], []
     for number, text in _rules(lines):
         bare = without_comment(text).strip()
-        if text.startswith("@@"):
+        if text.startswith("@@") or (_CLASH.fullmatch(bare) and bare.upper().endswith(",DIRECT")):
             problems.append(Problem(file, number, f"{quoted(text)} is an exception, and adds no site", rejected=False))
         elif (found := names(text)) is None and (names is _filtered or not is_url(bare)):
             records.append(Record(number, number, {}, 1, f"the rule {quoted(text)} names no single site"))
@@ -102,6 +103,8 @@ def _resolved(line: str) -> list[str] | None:
     line = without_comment(line).strip()
     if rule := _DNSMASQ.fullmatch(line) or _UNBOUND.fullmatch(line):
         return rule[1].split("/")
+    if rule := _CLASH.fullmatch(line):
+        return [rule[1]]
     if len(line.split()) < 2 or "/" in line.split()[0]:
         return None
     address, *names = line.partition("#")[0].split() or [""]

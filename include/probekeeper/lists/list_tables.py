@@ -11,7 +11,7 @@ from probekeeper.lists import tables
 from probekeeper.lists.blocklists import plain_entries, read_rules
 from probekeeper.lists.cleaning import is_url, quoted, visible
 from probekeeper.lists.dates import AmbiguousDateError, read_date
-from probekeeper.lists.layouts import find_layout, starts_with_url
+from probekeeper.lists.layouts import ALIASES, find_layout, starts_with_url
 from probekeeper.lists.records import COLUMNS, Problem
 from probekeeper.lists.rows import category_code, refuse_our_own_export
 from probekeeper.lists.tables import Layout, Record
@@ -98,6 +98,8 @@ def _table(lines: Sequence[str], layout: Layout, file: str, also_used: Collectio
         records = [entry for record in records for entry in plain_entries(record)]
     else:
         records = [_mended(record, named, lines) if record.fault else _realigned(record, named) for record in records]
+        if spares := [name for name in layout.columns if ALIASES.get(name) == "url"]:
+            records = [_with_spare_url(record, spares) for record in records]
     problems = [Problem(file, layout.start or None, remark, rejected=False) for remark in layout.remarks]
     problems += unused_columns([record for record in records if not record.fault], {*COLUMNS, *also_used}, file)
     # A list pasted below another, or lines of data above the header, would otherwise vanish unremarked.
@@ -131,10 +133,21 @@ def _mended(record: Record, layout: Layout, lines: Sequence[str]) -> Record:
         at = columns.index(name)
         joined = [*cells[:at], delimiter.join(cells[at : at + extra + 1]), *cells[at + extra + 1 :]]
         row = dict(zip(columns, joined, strict=True))
-        if _fits(row) and (name != "url" or at < len(columns) - 1):
+        if _fits(row, is_prose=all(cell.startswith(" ") for cell in cells[at + 1 : at + extra + 1])) and (
+            name != "url" or at < len(columns) - 1
+        ):
             remark = f"the row has {record.width} cells, not {len(columns)}. {quoted(row[name])} is read as its {name}"
             return replace(record, cells=row, fault=None, remarks=(remark,))
     return record
+
+
+def _with_spare_url(record: Record, spares: Sequence[str]) -> Record:
+    """A row with an empty URL may name its site in a column such as `domain`."""
+    spare = None if visible(record.cells["url"]) else next((n for n in spares if is_url(record.cells[n])), None)
+    if spare is None:
+        return record
+    remarks = (*record.remarks, f"the row has no url, so its {spare} is used")
+    return replace(record, cells=record.cells | {"url": record.cells[spare]}, remarks=remarks)
 
 
 def _realigned(record: Record, layout: Layout) -> Record:
@@ -152,7 +165,7 @@ def _realigned(record: Record, layout: Layout) -> Record:
     return record
 
 
-def _fits(row: dict[str, str]) -> bool:
+def _fits(row: dict[str, str], *, is_prose: bool = False) -> bool:
     """Whether a category shows that the columns line up, or the URL can hardly go on into the next cell."""
     if day := visible(row.get("date_added", "")):
         try:
@@ -162,4 +175,4 @@ def _fits(row: dict[str, str]) -> bool:
         except ValueError:
             return False
     code = visible(row.get("category_code", ""))
-    return is_url(row["url"]) and bool(category_code(code) if code else visible(row["url"]).endswith("/"))
+    return is_url(row["url"]) and bool(category_code(code) if code else is_prose or visible(row["url"]).endswith("/"))

@@ -68,7 +68,8 @@ def _items(value: Any, left_out: list[str], depth: int = 0) -> list[Any] | None:
             return [dict(zip(COLUMNS, value, strict=False))]
         found = [(item, _items(item, left_out, depth + 1)) for item in value]
         return [entry for item, inner in found for entry in ([item] if inner is None else inner)]
-    if isinstance(value.get("url"), str) and value.keys() <= set(_KNOWN_KEYS):
+    is_row = isinstance(value.get("url"), str) and "nettests" not in value
+    if is_row and (depth or not any(isinstance(_at(value, *place), list) for place in _PLACES)):
         return [value]
     if _at(value, "test_name") and _at(value, "inputs"):
         return _run_inputs(value, left_out)
