@@ -9,7 +9,6 @@ from odf.table import Table, TableCell, TableRow
 from odf.text import A as Anchor
 from odf.text import P
 
-from probekeeper.curation.blocking_file import read_evidence
 from probekeeper.errors import InputError
 from probekeeper.harvest.sources.suggestions import Suggestion, read_suggestions
 from probekeeper.lists import workbooks
@@ -17,6 +16,7 @@ from probekeeper.lists.parsing import parse_list
 from probekeeper.lists.patches import UpstreamFile
 from probekeeper.lists.sources import read_lists
 from probekeeper.lists.tables import read_table
+from probekeeper.witnesses.blocking_file import read_evidence
 
 A, B, C = "https://a.example/", "https://b.example/x,y", "https://c.example/"
 
