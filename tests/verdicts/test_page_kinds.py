@@ -218,7 +218,6 @@ LIVE_PAGES = [
     page("The Lantern", f"{MENU}{PARAGRAPHS}<div hidden><h2>Page not found</h2></div><p>Please enable JavaScript.</p>"),
     '<title>The Lantern</title><frameset><frame src="menu.html"><frame src="http://host.example/~lantern/"></frameset>',
     page("Index of /", "".join(f'<a href="{name}/">{name}/</a> 2024-01-01<br>' for name in ("pub", "tor", "docs"))),
-    page("Sign in", "<h1>Lantern mail</h1><form>Address<input>Password<input type=password></form>"),
 ]
 
 

@@ -71,6 +71,9 @@ class Document:
     def values(self, selector: str, attribute: str) -> list[str]:
         return [value for element in self._select(selector) if (value := element.getattr(attribute))]
 
+    def count(self, selector: str) -> int:
+        return len(self._select(selector))
+
     def anchors(self) -> tuple[tuple[str, str], ...]:
         return tuple([(a.getattr("href") or "", _label(a.text)) for a in self._select("a[href], area[href]")])
 

@@ -6,9 +6,17 @@ from probekeeper.reading.record import Reading
 from probekeeper.verdicts.kinds import Finding, PageKind, verdict_of
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place, gather_cues
 from probekeeper.verdicts.pages.features import features_of
+from probekeeper.verdicts.pages.messages import find_lost_message, find_trouble
 from probekeeper.verdicts.pages.model import PageModel
 from probekeeper.verdicts.pages.scores import Match, best_match
-from probekeeper.verdicts.pages.shells import find_embedded_target, find_listing, find_shell, is_kept_hidden
+from probekeeper.verdicts.pages.shells import (
+    find_bare_form,
+    find_embedded_target,
+    find_listing,
+    find_shell,
+    is_kept_hidden,
+)
+from probekeeper.verdicts.pages.stock import find_fresh_blog, find_hosts_page
 from probekeeper.verdicts.paths import is_front_page
 from probekeeper.verdicts.records import DEAD, Verdict
 from probekeeper.verdicts.signatures import Signatures, find_phrases
@@ -16,6 +24,7 @@ from probekeeper.verdicts.signatures import Signatures, find_phrases
 # The probability that the model needs to confirm signatures that fell short, and to decide on hints alone.
 _LIKELY, _SURE = 0.7, 0.9
 _ENOUGH_HINTS = 3
+_STAND_INS = (PageKind.PARKED, PageKind.DEFAULT, PageKind.SUSPENDED)
 _KINDS_OF_LABEL = {
     Verdict.GONE: (PageKind.NOT_FOUND,),
     Verdict.PARKED: (PageKind.PARKED,),
@@ -40,7 +49,7 @@ class PageClassifier:
     def _classify(self, cues: Cues) -> Finding:
         match = best_match(cues)
         if cues.size > SMALL and match is None:
-            return find_listing(cues) or Finding(PageKind.CONTENT)
+            return find_listing(cues) or _otherwise(cues)
         if shaped := find_listing(cues) or find_embedded_target(cues, self._signatures):
             return shaped
         is_modelled = self._model is not None and cues.size <= MAX_SEARCHED_SIZE
@@ -50,25 +59,23 @@ class PageClassifier:
             return _otherwise(cues)
         odds = self._model.probabilities(features_of(cues))
         finding = _weigh(cues, match, odds) or _otherwise(cues)
+        if finding.kind is PageKind.CONTENT and _reads_as_lost(cues, odds):
+            finding = Finding(PageKind.DOUBTFUL, {"text_size": cues.size})
         shown = {str(label): round(chance, 2) for label, chance in odds.items() if chance >= 0.05}
         return replace(finding, evidence={**finding.evidence, "model": shown})
 
 
 def _otherwise(cues: Cues) -> Finding:
+    """What the page's structure shows, where its words and markup prove nothing."""
+    if found := find_lost_message(cues) or find_fresh_blog(cues):
+        return found
     # Titled and headed "Not found", yet as long as an essay: no evidence, and no baseline either.
-    if cues.found.get(PageKind.NOT_FOUND, {}).keys() >= {Place.TITLE, Place.HEADING} and not cues.discusses:
+    is_lost = cues.found.get(PageKind.NOT_FOUND, {}).keys() >= {Place.TITLE, Place.HEADING}
+    is_stock = cues.size <= SMALL and not cues.has_own_subject and not cues.declared.isdisjoint(_STAND_INS)
+    if (is_lost or is_stock or cues.offers_itself) and not cues.discusses:
         return Finding(PageKind.DOUBTFUL, {"text_size": cues.size, "prose": cues.prose})
-    return _find_dressed_message(cues) or find_shell(cues) or Finding(PageKind.CONTENT)
-
-
-def _find_dressed_message(cues: Cues) -> Finding | None:
-    """A not-found message amid a site's menus. A home page that keeps its own title shows that the site is there."""
-    if not cues.lost_message or cues.discusses or cues.has_own_subject:
-        return None
-    evidence = {"message": cues.lost_message[:200], "text_size": cues.size, "prose": cues.prose}
-    if cues.is_title_amiss or not cues.reading.title:
-        return Finding(PageKind.NOT_FOUND, evidence)
-    return None if is_front_page(cues.reading.url) else Finding(PageKind.NOT_FOUND, {**evidence, "tentative": True})
+    finders = (find_shell, find_bare_form, find_hosts_page, find_trouble)
+    return next(filter(None, (find(cues) for find in finders)), Finding(PageKind.CONTENT))
 
 
 def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Finding | None:
@@ -94,6 +101,13 @@ def _weigh(cues: Cues, match: Match | None, odds: dict[Verdict, float]) -> Findi
     if is_supported and odds[label] >= (_SURE if label in DEAD else _LIKELY):
         return Finding(hinted, {"text_size": cues.size})
     return (find_shell(cues) or Finding(PageKind.DOUBTFUL)) if is_live < 1 - _SURE else None
+
+
+def _reads_as_lost(cues: Cues, odds: dict[Verdict, float]) -> bool:
+    """Whether a deep link is enough like a not-found page to be worth a made-up sibling."""
+    hints = sum(map(len, cues.found.get(PageKind.NOT_FOUND, {}).values()))
+    is_plain = not (cues.discusses or cues.has_own_subject or is_front_page(cues.reading.url))
+    return is_plain and hints >= 2 and odds.get(Verdict.GONE, 0) >= _SURE
 
 
 def _speaks_of_a_domain(cues: Cues) -> bool:

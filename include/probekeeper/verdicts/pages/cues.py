@@ -35,7 +35,15 @@ _DOMAIN = re.compile(r"(?:www\.)?((?:[a-z0-9-]{1,63}\.){1,3}[a-z]{2,12})\b")
 _QUOTED = re.compile(r"[\"“„«「]([^\"“”„«»「」\n]{3,80})[\"”“»」]")
 _NOT_FOUND_ADDRESS = re.compile(r"/(?:error[-_/]?)?(?:404|(?:page-?)?not-?found)(?:\.[a-z]{3,4})?/?$", re.I)
 APP_ROOT = re.compile(r"<(?:div|main)[^>]{0,100}\bid=[\"']?(?:root|app|__next|__nuxt)\b[^>]{0,100}>\s*</|<app-root")
-_WORD_CLASSES = frozenset({"page", "site", "domain", "filler", "ignore", "discussion", "host", "mishap"})
+# Hidden outright, by a class at every screen size, or until a template's condition holds.
+_HIDDEN = (
+    '[hidden], [style*="display:none"], [style*="display: none"], .ng-hide, [v-if], [v-else], [v-show], [x-cloak], '
+    + ", ".join(f".{name}:not([class*=block]):not([class*=flex])" for name in ("hidden", "hide", "d-none"))
+)
+_FIELDS = "input:not([type]), input[type=text], input[type=email], input[type=password], textarea"
+_WORD_CLASSES = frozenset(
+    {"page", "site", "domain", "filler", "ignore", "discussion", "host", "hosting", "mishap", "refusal"}
+)
 
 
 class Place(StrEnum):
@@ -78,8 +86,6 @@ class Cues:
     worded: set[str] = field(default_factory=set)
     # The kinds that the first words state in a whole phrase, too long to be an accident.
     declared: set[str] = field(default_factory=set)
-    # A short line, and no link, that says that the page is not there.
-    lost_message: str = ""
     # The title has a word of not-found pages, or says no more than "Error".
     is_title_amiss: bool = False
     # The signatures that matched, by kind of page and place.
@@ -90,8 +96,27 @@ class Cues:
         return self.plain_title.strip() in ("", HOST)
 
     @property
+    def fields(self) -> int:
+        """How many boxes there are to type in."""
+        return self.reading.document.count(_FIELDS)
+
+    @property
+    def hidden_text(self) -> str:
+        return " ".join(self.reading.document.texts(_HIDDEN, 100))
+
+    @property
+    def title_parts(self) -> set[str]:
+        return _title_parts(self.reading.title)
+
+    @property
     def has_own_pages(self) -> bool:
         return self.own_links >= SOME_LINKS and not self.is_untitled
+
+    @property
+    def offers_itself(self) -> bool:
+        """Whether a whole title or heading says that this very domain is for sale, parked or expired."""
+        places = self.found.get("parked", {})
+        return any(HOST in key for place in (Place.TITLE, Place.HEADING) for key in places.get(place, ()))
 
     def has_words_of(self, kind: str) -> bool:
         """Whether what the page shows has a phrase of this kind, and not only hints."""
@@ -105,22 +130,23 @@ def gather_cues(reading: Reading, signatures: Signatures, reads_markup: bool = T
     names = _own_names(site, reading)
     cues.plain_title = plain(reading.title, names)
     _search_title(cues, names, site)
-    if cues.size > MAX_SEARCHED_SIZE and not cues.found:
+    is_named = HOST not in cues.plain_title and not cues.is_untitled
+    if cues.size > MAX_SEARCHED_SIZE and not cues.found and is_named and is_front_page(reading.url):
         return cues
     lines = text.splitlines()
     _search_headings(cues, lines, names, site)
-    is_named = HOST not in cues.plain_title and not cues.is_untitled
     is_ordinary = cues.size > SMALL and is_named and not cues.found and not cues.is_title_amiss
     if is_ordinary and reading.html.count("<a ") > _FULL_NAVIGATION and is_front_page(reading.url):
         return cues
-    cues.prose = sum(
-        size for line in lines if len(line) > 80 and (size := size_of(line)) >= _PARAGRAPH and _SENTENCE.search(line)
-    )
+    cues.prose = prose_in(lines)
+    cues.discusses |= cues.prose >= SOME_PROSE and "article:published_time" in reading.meta
+    if cues.size > MAX_SEARCHED_SIZE and not cues.found and cues.prose > MAX_SEARCHED_SIZE // 2:
+        return cues
     hrefs = {href for href, _ in reading.anchors if href and not href.startswith(("#", "javascript:", "mailto:"))}
     cues.own_links = sum("//" not in href[:8] or site in href.partition("?")[0] for href in hrefs)
     cues.other_links = len(hrefs) - cues.own_links
-    cues.discusses |= cues.prose >= SOME_PROSE and "article:published_time" in reading.meta
-    if cues.size <= MAX_SEARCHED_SIZE:
+    # A sales page may end in long terms.
+    if cues.size <= MAX_SEARCHED_SIZE or cues.offers_itself:
         _search_text(cues, names)
         html = reading.html
         cues.markup = (
@@ -128,13 +154,18 @@ def gather_cues(reading: Reading, signatures: Signatures, reads_markup: bool = T
         ).lower()
         if reads_markup:
             _search_markup(cues, signatures, site, names)
-        if cues.found.get("not_found", {}).keys() & {Place.OPENING, Place.TEXT} and cues.prose < SOME_PROSE:
-            cues.lost_message = _find_lost_message(reading, lines)
     if cues.size < NEARLY_EMPTY // 4 and cues.own_links <= 1:
         _search_pictures(cues)
     if cues.own_links >= SOME_LINKS and is_front_page(reading.url):
         _forget_own_name(cues, site)
     return cues
+
+
+def prose_in(lines: list[str]) -> int:
+    """The size of the lines that are paragraphs."""
+    return sum(
+        size for line in lines if len(line) > 80 and (size := size_of(line)) >= _PARAGRAPH and _SENTENCE.search(line)
+    )
 
 
 def _forget_own_name(cues: Cues, site: str) -> None:
@@ -165,7 +196,7 @@ def _search_title(cues: Cues, names: list[str], site: str) -> None:
     if all(hit.role == "authority" or hit.subject in _WORD_CLASSES - {"host"} for hit in hits):
         return
     cues.discusses = any(hit.subject == "discussion" for hit in hits)
-    for hit in _statements(hits):
+    for hit in statements_in(hits):
         cues.found[hit.subject][Place.IN_TITLE].add(hit.key)
     for hit in hits:
         if hit.role in ("hint", "title"):
@@ -190,6 +221,7 @@ def _search_headings(cues: Cues, lines: list[str], names: list[str], site: str) 
         is_brand = HOST in words or site.partition(".")[0].replace("-", "") in words.replace(" ", "")
         subjects = {hit.subject for hit in find_phrases(words) if hit.role != "authority"}
         cues.has_own_subject = not is_brand and words == cues.plain_title and subjects <= _WORD_CLASSES
+        cues.has_own_subject &= not ("mishap" in subjects and len(words.split()) <= 3)
     headings += cues.reading.document.texts("h2", 2)
     # Small pages often mark up no heading, or only the site's name.
     if cues.size < 600:
@@ -214,7 +246,7 @@ def _search_label(cues: Cues, label: str, place: Place, brand: str) -> None:
     # "How to fix it" takes only a few characters in Japanese, which would pass for a word beside the statement.
     if any(hit.subject == "discussion" for hit in hits) and is_unspaced(label):
         return
-    statements = [*_statements(hits), *(hit for hit in _unmasked(hits) if hit.role == "title")]
+    statements = [*statements_in(hits), *(hit for hit in unmasked(hits) if hit.role == "title")]
     for subject in {hit.subject for hit in statements}:
         rest, is_software = list(label), subject == "default"
         for hit in hits:
@@ -233,15 +265,15 @@ def _search_label(cues: Cues, label: str, place: Place, brand: str) -> None:
             cues.found[subject][place].update(keys)
 
 
-def _unmasked(hits: list[SignatureMatch]) -> list[SignatureMatch]:
+def unmasked(hits: list[SignatureMatch]) -> list[SignatureMatch]:
     ignored = [hit for hit in hits if hit.subject == "ignore"]
     return [hit for hit in hits if not any(mask.start <= hit.start < mask.end - 1 for mask in ignored)]
 
 
-def _statements(hits: list[SignatureMatch]) -> list[SignatureMatch]:
+def statements_in(hits: list[SignatureMatch]) -> list[SignatureMatch]:
     """The hits that say what the page is: whole phrases, and predicates with their subject close by."""
     statements = []
-    for hit in _unmasked(hits):
+    for hit in unmasked(hits):
         if hit.subject in _WORD_CLASSES:
             continue
         noun = hit.role.removeprefix("near ")
@@ -258,10 +290,10 @@ def _is_near(predicate: SignatureMatch, noun: SignatureMatch) -> bool:
 
 
 def _search_text(cues: Cues, names: list[str]) -> None:
-    text = cues.reading.text
+    text = cues.reading.text[:MAX_SEARCHED_SIZE]
     cues.plain_text = plain(text, names)
     hits = find_phrases(cues.plain_text)
-    statements = _statements(hits)
+    statements = statements_in(hits)
     quoted = " ".join(plain(quotation) for quotation in _QUOTED.findall(text)) if statements else ""
     cues.worded = {hit.subject for hit in statements if not hit.role}
     covered: dict[str, int] = {}
@@ -284,19 +316,8 @@ def _search_text(cues: Cues, names: list[str]) -> None:
         elif hit.role not in ("", "picture"):
             cues.found[hit.subject][Place.HINT].add(hit.key)
     if description := cues.reading.description:
-        for hit in _statements(find_phrases(plain(description, names))):
+        for hit in statements_in(find_phrases(plain(description, names))):
             cues.found[hit.subject][Place.TEXT if hit.subject == "parked" else Place.HINT].add(hit.key)
-
-
-def _find_lost_message(reading: Reading, lines: list[str]) -> str:
-    linked = {text for _, text in reading.anchors}
-    for line in lines:
-        is_candidate = (
-            8 <= size_of(line) < 2 * _PARAGRAPH and line not in linked and not line.endswith(("?", "？", "؟"))
-        )
-        if is_candidate and any(hit.subject == "not_found" for hit in _statements(find_phrases(plain(line)))):
-            return line
-    return ""
 
 
 def _search_markup(cues: Cues, signatures: Signatures, site: str, names: list[str]) -> None:
@@ -361,5 +382,5 @@ def _search_pictures(cues: Cues) -> None:
     names = [source.rpartition("/")[2][:100] for source in cues.reading.document.values("img", "src")]
     if len(names) <= 2:
         hits = find_phrases(plain(" ".join([*names, *cues.reading.document.values("img", "alt")[:2]])[:500]))
-        for hit in (*_statements(hits), *(hit for hit in hits if hit.role == "picture")):
+        for hit in (*statements_in(hits), *(hit for hit in hits if hit.role == "picture")):
             cues.found[hit.subject][Place.SOURCE].add(hit.key)

@@ -69,7 +69,7 @@ def _is_outright(kind: PageKind, cues: Cues) -> bool:
 
 
 def _names_itself(found: Mapping[Place, set[str]]) -> bool:
-    return any(HOST in key for key in found.get(Place.TITLE, ()))
+    return any(HOST in key for place in (Place.TITLE, Place.HEADING) for key in found.get(place, ()))
 
 
 def _score(kind: PageKind, found: Mapping[Place, set[str]]) -> int:
@@ -102,9 +102,9 @@ def _needed(kind: PageKind, cues: Cues) -> int:
             return 3
         # A real page may hold a hidden or quoted message, but hardly in its title.
         return 4 if cues.found[kind].keys() & {Place.TITLE, Place.IN_TITLE} else 4 if cues.size <= SMALL else 6
-    if kind is PageKind.PARKED and _names_itself(cues.found[kind]):
+    if kind is PageKind.PARKED and cues.offers_itself:
         # A marketplace's sales page can be long, but no real site is titled "HOST is for sale".
-        return 6
+        return 6 if cues.size > SMALL or Place.TITLE in cues.found[kind] else 5
     if cues.size > MAX_SEARCHED_SIZE:
         # A wall may carry a long puzzle or stack trace as its text.
         return 4 if verdict_of(kind) not in DEAD and cues.own_links <= 1 and cues.prose < ARTICLE_PROSE else _NEVER

@@ -1,11 +1,13 @@
-"""Pages that are known by their shape rather than their words: listings, frames, script shells and empty pages."""
+"""Pages that are known by their shape rather than their words: listings, frames, forms, shells and empty pages."""
 
 import re
+from urllib.parse import urlsplit
 
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.kinds import Finding, PageKind
-from probekeeper.verdicts.pages.cues import APP_ROOT, NEARLY_EMPTY, Cues, Place
+from probekeeper.verdicts.pages.cues import APP_ROOT, NEARLY_EMPTY, SMALL, Cues, Place
 from probekeeper.verdicts.pages.phrases import plain, size_of
+from probekeeper.verdicts.paths import is_front_page
 from probekeeper.verdicts.signatures import Signatures
 
 _SCRIPT_REDIRECT = re.compile(r"\blocation(?:\.href)?\s{0,5}=(?!=)|\blocation\.(?:replace|assign)\s{0,5}\(")
@@ -18,7 +20,13 @@ _DOMAIN_PARAMETER = re.compile(r"[?&](?:dn|domain|domain_?name)=(?:www\.)?([^&#]
 _NO_LANDER = re.compile(r"block|deny|filter|captcha|login|embed|widget|player|chat|mail", re.I)
 _PRIVACY = re.compile(r"cookie|privacy|consent|partners|datenschutz", re.I)
 _BUTTON = re.compile(r"accept|akzept|acept|accett|reject|agree", re.I)
-_HIDDEN = '[hidden], [style*="display:none"], [style*="display: none"]'
+_CAPTCHA = ".g-recaptcha, .h-captcha, .cf-turnstile, #px-captcha, .geetest_holder, .smart-captcha, .frc-captcha"
+_ACCOUNT_ADDRESS = re.compile(
+    r"log[-_]?[io]n|sign[-_]?(?:in|up|on)|auth|account|regist|member|user|passw|session|admin|mail|join|anmeld|connex",
+    re.I,
+)
+_FEW_LINKS = 15
+_HEAVY_SOURCE = 20_000
 _NO_TEXT = 30
 _FEW_WORDS = 300
 
@@ -64,7 +72,7 @@ def is_kept_hidden(cues: Cues, kind: PageKind) -> bool:
     places = cues.found.get(kind, {})
     if not places or places.keys() - {Place.HEADING, Place.OPENING, Place.TEXT, Place.HINT}:
         return False
-    hidden = " ".join(cues.reading.document.texts(_HIDDEN, 20))
+    hidden = cues.hidden_text
     if not hidden or cues.size - size_of(hidden) < _NO_TEXT:
         return False
     # An element's text has no spaces between its blocks.
@@ -85,18 +93,35 @@ def find_shell(cues: Cues) -> Finding | None:
     links = cues.own_links + cues.other_links
     if _is_consent_notice(cues):
         return Finding(PageKind.CONSENT, evidence)
+    # A form is something to show.
+    if cues.size >= 2 * _NO_TEXT and cues.fields and PageKind.SCRIPT_ONLY not in cues.found:
+        return None
     if runs_scripts(cues) and cues.size <= _FEW_WORDS:
         if links <= 2 and any(_SCRIPT_REDIRECT.search(script) for script in _SCRIPT.findall(cues.markup)):
             return Finding(PageKind.FORWARDING, evidence)
         asks = cues.found.get(PageKind.SCRIPT_ONLY, {}).keys() - {Place.HINT}
         is_app = cues.size < NEARLY_EMPTY and APP_ROOT.search(cues.markup)
-        if asks or is_app or (cues.size < _NO_TEXT and links <= 2):
+        is_undrawn = cues.size < 2 * _NO_TEXT and cues.own_links <= 2 and len(reading.html) > _HEAVY_SOURCE
+        if asks or is_app or is_undrawn or (cues.size < _NO_TEXT and links <= 2):
             return Finding(PageKind.SCRIPT_ONLY, evidence)
     if cues.size < NEARLY_EMPTY and "refresh" in reading.meta and "url" in reading.meta["refresh"].lower():
         return Finding(PageKind.FORWARDING, evidence)
     if not cues.size and not links:
         # Many real sites are one frame. One without even a name of its own could be anything.
         return None if reading.frames and not cues.is_untitled else Finding(PageKind.EMPTY, evidence)
+    return None
+
+
+def find_bare_form(cues: Cues) -> Finding | None:
+    """A captcha with nothing to send, or a password box at an address that promised something else."""
+    if cues.size > SMALL or cues.own_links + cues.other_links > _FEW_LINKS:
+        return None
+    url, document, evidence = cues.reading.url, cues.reading.document, {"text_size": cues.size}
+    if not cues.fields and cues.size <= 2 * _FEW_WORDS and document.count(_CAPTCHA):
+        return Finding(PageKind.CHALLENGE, evidence)
+    is_its_place = is_front_page(url) or _ACCOUNT_ADDRESS.search("?".join(urlsplit(url)[2:4]))
+    if not is_its_place and cues.fields <= 4 and document.count("input[type=password]") == 1:
+        return Finding(PageKind.LOGIN, evidence)
     return None
 
 
