@@ -107,7 +107,7 @@ def _reads_as_lost(cues: Cues, odds: dict[Verdict, float]) -> bool:
     """Whether a deep link is enough like a not-found page to be worth a made-up sibling."""
     hints = sum(map(len, cues.found.get(PageKind.NOT_FOUND, {}).values()))
     is_plain = not (cues.discusses or cues.has_own_subject or is_front_page(cues.reading.url))
-    return is_plain and hints >= 2 and odds.get(Verdict.GONE, 0) >= _SURE
+    return is_plain and hints >= 2 and cues.prose < SOME_PROSE and odds.get(Verdict.GONE, 0) >= _SURE
 
 
 def _speaks_of_a_domain(cues: Cues) -> bool:

@@ -135,18 +135,19 @@ def gather_cues(reading: Reading, signatures: Signatures, reads_markup: bool = T
         return cues
     lines = text.splitlines()
     _search_headings(cues, lines, names, site)
-    is_ordinary = cues.size > SMALL and is_named and not cues.found and not cues.is_title_amiss
+    is_long = cues.size > MAX_SEARCHED_SIZE
+    is_ordinary = (is_long or (cues.size > SMALL and is_named)) and not cues.found and not cues.is_title_amiss
     if is_ordinary and reading.html.count("<a ") > _FULL_NAVIGATION and is_front_page(reading.url):
         return cues
     cues.prose = prose_in(lines)
     cues.discusses |= cues.prose >= SOME_PROSE and "article:published_time" in reading.meta
-    if cues.size > MAX_SEARCHED_SIZE and not cues.found and cues.prose > MAX_SEARCHED_SIZE // 2:
+    if is_long and not cues.found:
         return cues
     hrefs = {href for href, _ in reading.anchors if href and not href.startswith(("#", "javascript:", "mailto:"))}
     cues.own_links = sum("//" not in href[:8] or site in href.partition("?")[0] for href in hrefs)
     cues.other_links = len(hrefs) - cues.own_links
     # A sales page may end in long terms.
-    if cues.size <= MAX_SEARCHED_SIZE or cues.offers_itself:
+    if not is_long or cues.offers_itself:
         _search_text(cues, names)
         html = reading.html
         cues.markup = (

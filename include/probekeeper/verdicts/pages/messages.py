@@ -64,9 +64,10 @@ def _may_be_lost(cues: Cues) -> bool:
     # A home page that keeps its own title shows that the site is there.
     if cues.discusses or (_has_usual_title(cues) and is_front_page(cues.reading.url)):
         return False
-    if cues.size > _LONGEST_MENUS or cues.prose >= _MOST_OWN_TEXT:
-        return False
-    return PageKind.NOT_FOUND in cues.found or cues.size > MAX_SEARCHED_SIZE
+    if PageKind.NOT_FOUND in cues.found:
+        return cues.size <= _LONGEST_MENUS and cues.prose < _MOST_OWN_TEXT
+    # The text of so long a page has not been searched.
+    return MAX_SEARCHED_SIZE < cues.size <= _LONGEST_MENUS and cues.prose < ARTICLE_PROSE
 
 
 def _has_usual_title(cues: Cues) -> bool:
