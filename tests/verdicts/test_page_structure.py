@@ -101,9 +101,10 @@ def test_a_bare_password_form_is_a_wall_only_where_something_else_was_asked_for(
         ("page.denied", dressed("<p>You are not authorized to access this page.</p>")),
         ("page.error", dressed("<p>Försök igen om en stund.</p>", "System error | The Lantern")),
         ("identity.first", page("Write", '<p>Write to our editors.</p><textarea></textarea><p class="h-captcha">')),
+        ("identity.first", page("Join", "<p>Name <input> Town <input> Please complete the captcha.</p>")),
         ("identity.first", dressed(PARAGRAPHS + STORY * 2, "Trial and error | The Lantern")),
     ],
-    ids=["captcha", "refusal", "amid-menus", "apology", "form", "essay"],
+    ids=["captcha", "refusal", "amid-menus", "apology", "form", "worded-form", "essay"],
 )
 def test_walls_by_their_shape(rule, html):
     assert judged(html).rule == rule

@@ -121,8 +121,8 @@ def find_trouble(cues: Cues) -> Finding | None:
         return None
     if any(map(cues.has_words_of, _WALLS)) and _own_size(cues) < SOME_PROSE:
         said = {hit.subject for hit in statements_in(find_phrases(plain(reading.main_text)))}
-        if kind := next((kind for kind in _WALLS if kind in said), None):
-            return Finding(kind, evidence)
+        if wall := next((kind for kind in _WALLS if kind in said), None):
+            return Finding(wall, evidence)
     if cues.size > _SHORT_REFUSAL:
         return None
     labels += reading.text.splitlines()[:1] if cues.own_links <= 1 else ()

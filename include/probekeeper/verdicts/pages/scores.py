@@ -102,6 +102,10 @@ def _needed(kind: PageKind, cues: Cues) -> int:
             return 3
         # A real page may hold a hidden or quoted message, but hardly in its title.
         return 4 if cues.found[kind].keys() & {Place.TITLE, Place.IN_TITLE} else 4 if cues.size <= SMALL else 6
+    is_only_worded = not cues.found[kind].keys() & {Place.TITLE, Place.HEADING, Place.MARKUP}
+    if kind is PageKind.CHALLENGE and is_only_worded and cues.fields > 1:
+        # Any form may end in a captcha.
+        return _NEVER
     if kind is PageKind.PARKED and cues.offers_itself:
         # A marketplace's sales page can be long, but no real site is titled "HOST is for sale".
         return 6 if cues.size > SMALL or Place.TITLE in cues.found[kind] else 5
