@@ -8,6 +8,7 @@ from tests.support.answers import HOME, PARAGRAPHS, answer, page, visit
 DEEP = f"{HOME}news/old-story"
 MESSAGE = "Den sida som du söker finns inte längre hos oss."
 STORY = "<p>" + "The harbour board met on Monday, and once more put off its vote on the ferry. " * 7 + "</p>"
+JOINING_FORM = "<p>Name <input> Town <input></p><p>To get our Friday letter, complete the captcha and send.</p>"
 PASSWORD_FORM = '<p>Lantern staff, second floor</p><form>Namn <input name="u"> Kod <input type="password"></form>'
 
 
@@ -101,7 +102,7 @@ def test_a_bare_password_form_is_a_wall_only_where_something_else_was_asked_for(
         ("page.denied", dressed("<p>You are not authorized to access this page.</p>")),
         ("page.error", dressed("<p>Försök igen om en stund.</p>", "System error | The Lantern")),
         ("identity.first", page("Write", '<p>Write to our editors.</p><textarea></textarea><p class="h-captcha">')),
-        ("identity.first", page("Join", "<p>Name <input> Town <input> Please complete the captcha.</p>")),
+        ("identity.first", page("Join", JOINING_FORM)),
         ("identity.first", dressed(PARAGRAPHS + STORY * 2, "Trial and error | The Lantern")),
     ],
     ids=["captcha", "refusal", "amid-menus", "apology", "form", "worded-form", "essay"],
