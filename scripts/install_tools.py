@@ -1,6 +1,7 @@
 """Installs the programs and the model that the tests use: all that are missing, or those named as arguments.
 
 Root gets Debian's packages. The rest goes into .tools/: from conda-forge, or unpacked from Debian's packages.
+The servers of tests/lab are only ever unpacked, since installing them would start system services.
 """
 
 import os
@@ -16,6 +17,16 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".tools"
 BIN = TOOLS / "bin"
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+LAB = TOOLS / "lab"
+# Naming nginx and php-cgi keeps MediaWiki from bringing Apache.
+LAB_PACKAGES = [
+    *("iproute2", "libnss3-tools", "nsd", "unbound", "nginx", "squid", "microsocks"),
+    *("php-cli", "php-cgi", "php-sqlite3", "mediawiki"),
+]
+# pywb imports pkg_resources, which later setuptools lack.
+PYWB = ["pywb==2.9.1", "setuptools<81"]
+PYWB_PYTHON = ">=3.9,<3.13"
 
 # Run in a throwaway environment, where no conda client is installed.
 RATTLER = "py-rattler==0.28.0"
@@ -94,21 +105,27 @@ def install_from_conda(tools: list[Tool]) -> None:
             (BIN / program).symlink_to(Path("..", "conda", "bin", program))
 
 
-def unpack_from_debian(tools: list[Tool]) -> None:
-    """Without root: downloads a package with whatever it needs that the system lacks, and runs it from .tools/."""
-    wanted = {tool.programs[0]: tool.debian for tool in tools if tool.debian and not tool.conda}
-    if not wanted or not shutil.which("apt-get"):
-        return
-    tree = TOOLS / "debian"
+def unpack(groups: list[list[str]], tree: Path) -> bool:
+    """Extracts each group of Debian's packages, with whatever it needs that the system lacks. True if all came."""
+    tree.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         for part in ("lists", "archives"):
             Path(folder, part, "partial").mkdir(parents=True)
         apt = ["apt-get", f"-oDir::State::lists={folder}/lists", f"-oDir::Cache={folder}", "-oDebug::NoLocking=1"]
         succeeds(*apt, "update")
-        for package in wanted.values():
-            succeeds(*apt, "install", "--yes", "--no-install-recommends", "--download-only", "--reinstall", package)
-        for archive in Path(folder, "archives").glob("*.deb"):
-            succeeds("dpkg-deb", "--extract", archive, tree)
+        download = [*apt, "install", "--yes", "--no-install-recommends", "--download-only", "--reinstall"]
+        results = [succeeds(*download, *packages) for packages in groups]
+        results += [succeeds("dpkg-deb", "--extract", file, tree) for file in Path(folder, "archives").glob("*.deb")]
+    return all(results)
+
+
+def unpack_from_debian(tools: list[Tool]) -> None:
+    """Without root: unpacks each tool's package, and runs it from .tools/."""
+    wanted = {tool.programs[0]: tool.debian for tool in tools if tool.debian and not tool.conda}
+    if not wanted or not shutil.which("apt-get"):
+        return
+    tree = TOOLS / "debian"
+    unpack([[package] for package in wanted.values()], tree)
     libraries = shlex.quote(":".join(map(str, [*tree.glob("usr/lib/*-linux-*"), *tree.glob("lib/*-linux-*")])))
     for program in wanted:
         # Chromium's own script in usr/bin knows only its system-wide place.
@@ -118,6 +135,31 @@ def unpack_from_debian(tools: list[Tool]) -> None:
                 (BIN / program).write_text(script)
                 (BIN / program).chmod(0o755)
                 break
+
+
+def install_lab() -> bool:
+    """Puts the lab's servers into .tools/lab. pywb gets an environment of its own, as its pins clash with ours."""
+    receipt, contents = LAB / "installed", " ".join(LAB_PACKAGES + PYWB)
+    if receipt.exists() and receipt.read_text() == contents:
+        return True
+    if not shutil.which("apt-get"):
+        return False
+    print("Installing the lab's servers ...", file=sys.stderr)
+    shutil.rmtree(LAB, ignore_errors=True)
+    uv = [sys.executable, "-m", "uv"]
+    python = LAB / "pywb" / "bin" / "python"
+    installed = (
+        unpack([LAB_PACKAGES], LAB / "debian")
+        and succeeds(*uv, "venv", "--no-project", "--python", PYWB_PYTHON, LAB / "pywb")
+        # uv is many times quicker, but only pip reads the mirrors and certificates in pip.conf.
+        and (
+            succeeds(*uv, "pip", "install", "--compile-bytecode", "--python", python, *PYWB)
+            or succeeds(sys.executable, "-m", "pip", "--python", python, "install", *PYWB)
+        )
+    )
+    if installed:
+        receipt.write_text(contents)
+    return installed
 
 
 def fetch_model() -> None:
@@ -138,7 +180,7 @@ def fetch_model() -> None:
 
 def main(names: list[str]) -> None:
     def missing() -> dict[str, Tool]:
-        return {name: KNOWN[name] for name in names or KNOWN if not KNOWN[name].is_installed()}
+        return {name: KNOWN[name] for name in names or KNOWN if name != "lab" and not KNOWN[name].is_installed()}
 
     BIN.mkdir(parents=True, exist_ok=True)
     if missing():
@@ -147,6 +189,11 @@ def main(names: list[str]) -> None:
             install(list(missing().values()))
     if not names:
         fetch_model()
+    if (not names or "lab" in names) and not install_lab():
+        advice = "Could not install the lab's servers, which need apt-get and PyPI. The tests in tests/lab are skipped."
+        if names:
+            sys.exit(advice)
+        print(advice, file=sys.stderr)
     if missing():
         advice = f"Could not install {', '.join(missing())}. Use your system's package manager, or install micromamba."
         if names:

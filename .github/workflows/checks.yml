@@ -23,8 +23,8 @@ jobs:
     # Debian, because Ubuntu has Chromium only as a snap.
     container:
       image: python:${{ matrix.python }}-bookworm
-      # The full-disk tests mount a small file system in a namespace of their own.
-      options: --init --cap-add SYS_ADMIN --security-opt apparmor=unconfined
+      # The lab and the full-disk tests make network and mount namespaces of their own.
+      options: --init --cap-add SYS_ADMIN --cap-add NET_ADMIN --security-opt apparmor=unconfined
     steps:
       - uses: actions/checkout@v4
         with:
