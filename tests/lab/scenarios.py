@@ -2,7 +2,7 @@
 
 import json
 
-from tests.lab.model import NO_ROUTE, Page, Scenario, Site, Zone, article, raw_reply, redirect
+from tests.lab.model import NO_ROUTE, SILENT, Page, Scenario, Site, Zone, article, raw_reply, redirect
 
 FOR_SALE = "<title>This domain is for sale</title><h1>This domain is for sale</h1><p>Buy this domain.</p>"
 NOT_FOUND = "<title>Page not found</title><h1>Sorry, we could not find that page</h1><a href='/'>Home</a>"
@@ -41,6 +41,12 @@ SCENARIOS = [
              Site("four-works.org"), Zone("four-works.org", ["@ AAAA 2a0e:1ab::dead"])),
     Scenario("one of two addresses down", "https://half-up.org/", "live",
              Site("half-up.org"), Zone("half-up.org", [f"@ A {NO_ROUTE}"])),
+    Scenario("no route to the IPv4 address", "https://six-works.org/", "live",
+             Site("six-works.org", addresses=["2a0e:1ab::2"]), Zone("six-works.org", [f"@ A {NO_ROUTE}"])),
+    Scenario("silence at the IPv4 address", "https://six-answers.org/", "live",
+             Site("six-answers.org", addresses=["2a0e:1ab::3"]), Zone("six-answers.org", [f"@ A {SILENT}"])),
+    Scenario("h2 only", "https://modern-only.org/", "live",
+             Site("modern-only.org", ports=[443], nginx='if ($server_protocol != "HTTP/2.0") { return 444; }')),
     Scenario("written by a script", "https://scripted.org/", "live",
              Site("scripted.org", {"/": SCRIPTED, "/app.js": SCRIPT})),
     Scenario("file", "https://reports.org/a.pdf", "live",
@@ -77,6 +83,12 @@ SCENARIOS = [
     Scenario("parking name servers", "http://tidal-review.com/", "parked",
              Site("tidal-review.com", {"*": LINK_FARM}), Zone("tidal-review.com", name_server="ns1.sedoparking.com"),
              reason="DNS"),
+    Scenario("parked, handshake refused", "https://sold-on.com/", "parked",
+             Site("sold-on.com", {"*": FOR_SALE}, certificate="none"),
+             Zone("sold-on.com", name_server="ns1.sedoparking.com")),
+    Scenario("parked, certificate for another name", "https://sold-off.com/", "parked",
+             Site("sold-off.com", {"*": FOR_SALE}, certificate="wrong name"),
+             Zone("sold-off.com", name_server="ns1.sedoparking.com")),
     Scenario("private address", "http://points-inward.org/", "unknown",
              Site("points-inward.org", addresses=["10.0.0.5"]), reason="private address"),
     Scenario("redirect to a private address", "http://leads-inward.org/", "unknown",
@@ -112,6 +124,12 @@ SCENARIOS = [
     # Odd replies
     Scenario("bare line feeds", "https://old-server.org/", "live",
              Site("old-server.org", raw=raw_reply(article("old")).replace(b"\r\n", b"\n"))),
+    Scenario("repeated Content-Length", "https://says-twice.org/", "live",
+             Site("says-twice.org", raw=raw_reply(article("twice"), f"Content-Length: {len(article('twice'))}"))),
+    Scenario("space in a header's name", "https://spaced.org/", "live",
+             Site("spaced.org", raw=raw_reply(article("spaced"), "Served By: web1"))),
+    Scenario("40 kB header", "https://long-policy.org/", "live",
+             Site("long-policy.org", raw=raw_reply(article("long"), "X-Policy: " + "a" * 40_000))),
     Scenario("no reply", "http://hangs-up.org/", "unknown", Site("hangs-up.org", raw=b""), reason="no usable answer"),
 ]
 # fmt: on

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import IN_THE_LAB
-from tests.lab.proxies import SQUID, SQUID_ADDRESS
+from tests.lab.proxies import SOCKS, SOCKS_ADDRESS, SQUID, SQUID_ADDRESS
 from tests.lab.scenarios import SCENARIOS
 
 pytestmark = IN_THE_LAB
@@ -11,6 +11,7 @@ pytestmark = IN_THE_LAB
 # The variables of each run, and the address that sites must see.
 PROXIES = {
     "squid": ({"HTTP_PROXY": SQUID, "HTTPS_PROXY": SQUID}, SQUID_ADDRESS),
+    "socks": ({"ALL_PROXY": SOCKS}, SOCKS_ADDRESS),
 }
 
 

@@ -42,3 +42,7 @@ def test_a_harvest_proposes_the_live_site_that_an_article_cites(lab, proposed):
     assert proposed["https://clinic-watch.org/"]["category_code"] == "PUBH"
     assert " lapsed-clinic.org. " in lab.log("resolver")
     assert "https://lapsed-clinic.org/" not in proposed
+
+
+def test_a_harvest_finds_an_article_by_its_text(proposed):
+    assert "https://budget-watch.org/" in proposed
