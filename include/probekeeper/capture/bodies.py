@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 import brotli
 from isal import isal_zlib
@@ -15,7 +16,10 @@ else:
 MAX_PAGE_BYTES = 4 * 2**20
 # A file is judged by reachability, so its beginning is enough.
 MAX_FILE_BYTES = 64 * 2**10
-_MAX_CODINGS = 2
+_MAX_CODINGS = 4
+# Each frame costs a new decompressor, so a flood of empty ones would hold up every other fetch.
+_MAX_FRAMES = 20_000
+_PIECE_BYTES = 2**16
 _SNIFFED_BYTES = 16
 # The window that HTTP allows zstd: 8 MB.
 _ZSTD_WINDOW_LOG = 23
@@ -28,8 +32,10 @@ _MEDIA_START = re.compile(
     re.DOTALL,
 )
 
-# Takes the next bytes and the most to give back.
-_Decompress = Callable[[bytes, int], bytes]
+_GZIP_START = re.compile(rb"\x1f\x8b")
+# A frame of data, or one to skip.
+_ZSTD_START = re.compile(rb"\x28\xb5|[\x50-\x5f]\x2a")
+_START_BYTES = 2
 
 
 class UndecodableError(ValueError):
@@ -58,7 +64,7 @@ class BodyReader:
         is_text = is_page(content_type) or content_type.lstrip().lower().startswith("text/")
         self._limit = MAX_PAGE_BYTES if is_text else MAX_FILE_BYTES
         names = [name.strip() for name in content_encoding.lower().split(",")]
-        self._codings = [_Coding(name) for name in reversed(names) if name in _DECOMPRESSORS]
+        self._codings = [_Coding(name) for name in reversed(names) if name in _CODINGS]
         self._body = bytearray()
         self._received = 0
 
@@ -67,12 +73,17 @@ class BodyReader:
             return
         if len(self._codings) > _MAX_CODINGS:
             raise UndecodableError(f"more than {_MAX_CODINGS} content codings")
+        # A frame's end copies all that follows it, so a large piece of small frames is taken in parts.
+        if self._codings and len(data) > _PIECE_BYTES:
+            for start in range(0, len(data), _PIECE_BYTES):
+                self.feed(data[start : start + _PIECE_BYTES])
+            return
         self._received += len(data)
         # Counting what arrives too ends an endless stream that decodes to nothing.
         overflowed = self._received > self._limit
         for coding in self._codings:
             data = coding.decode(data, self._limit + 1)
-            overflowed |= len(data) > self._limit
+            overflowed |= coding.decoded > self._limit or coding.frames > _MAX_FRAMES
         unsniffed = len(self._body) < _SNIFFED_BYTES
         self._body += data
         if unsniffed and _MEDIA_START.match(self._body):
@@ -83,7 +94,7 @@ class BodyReader:
             self.truncated = "length"
 
     def finish(self) -> bytes:
-        if not self.truncated and self._received and not all(coding.is_whole() for coding in self._codings):
+        if not self.truncated and self._received and not all(coding.is_whole for coding in self._codings):
             self.truncated = "disconnect"
         return bytes(self._body)
 
@@ -98,60 +109,96 @@ def read_body(pieces: Iterable[bytes], content_type: str, content_encoding: str 
     return reader.finish(), reader.truncated
 
 
+class _Frame(Protocol):
+    @property
+    def eof(self) -> bool: ...
+
+    @property
+    def unused_data(self) -> bytes: ...
+
+    def decompress(self, data: bytes, most: int, /) -> bytes: ...
+
+
 class _Coding:
-    """One content coding. Its first bytes choose the decompressor, since servers and archives mislabel them."""
+    """One content coding: a stream, or a row of gzip members or zstd frames. Whatever follows them is dropped."""
 
     def __init__(self, name: str) -> None:
+        self.frames = 0
+        self.decoded = 0
         self._name = name
-        self._start = b""
-        self._decompress: _Decompress | None = None
-        self.is_whole: Callable[[], bool] = lambda: True
+        self._open, self._next_start = _CODINGS[name]
+        self._frame: _Frame | None = None
+        self._waiting = b""
+        self._is_over = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self._frame is None or self._frame.eof or isinstance(self._frame, _Unpacked)
 
     def decode(self, data: bytes, most: int) -> bytes:
-        if self._decompress is None:
-            data = self._start = self._start + data
-            if len(data) < 2:
-                return b""
-            self._decompress, self.is_whole = _DECOMPRESSORS[self._name](data)
-            self._start = b""
-        elif self._decompress is not _unchanged and self.is_whole():
-            return b""
-        try:
-            return self._decompress(data, most)
-        except (isal_zlib.IsalError, brotli.error, zstd.ZstdError) as error:  # type: ignore[misc]
-            self.is_whole = lambda: False
-            raise UndecodableError(f"the body is not valid {self._name}") from error
+        """Stops once it has given `most` bytes in all."""
+        pieces = []
+        data, self._waiting = self._waiting + data, b""
+        while data and not self._is_over and self.decoded < most and self.frames <= _MAX_FRAMES:
+            if self._frame is None or self._frame.eof:
+                if len(data) < _START_BYTES:
+                    self._waiting = data
+                    break
+                if self.frames and not (self._next_start and self._next_start.match(data)):
+                    self._is_over = True
+                    break
+                self._frame = self._open(data)
+                self.frames += 1
+            try:
+                pieces.append(self._frame.decompress(data, most - self.decoded))
+            except (isal_zlib.IsalError, brotli.error, zstd.ZstdError) as error:  # type: ignore[misc]
+                raise UndecodableError(f"the body is not valid {self._name}") from error
+            self.decoded += len(pieces[-1])
+            data = self._frame.unused_data if self._frame.eof else b""
+        return b"".join(pieces)
 
 
-_Decompressor = tuple[_Decompress, Callable[[], bool]]
+class _Unpacked:
+    """Servers and archives label bodies as gzip that are not."""
+
+    eof = False
+    unused_data = b""
+
+    def decompress(self, data: bytes, most: int) -> bytes:
+        return data
 
 
-def _unchanged(data: bytes, most: int) -> bytes:
-    return data
+class _Brotli:
+    eof = False
+    unused_data = b""
+
+    def __init__(self, start: bytes) -> None:
+        self._stream = brotli.Decompressor()
+
+    def decompress(self, data: bytes, most: int) -> bytes:
+        decoded: bytes = self._stream.process(data, output_buffer_limit=most)
+        self.eof = self._stream.is_finished()
+        return decoded
 
 
-def _inflater(window_bits: int) -> _Decompressor:
-    stream = isal_zlib.decompressobj(window_bits)
-    return stream.decompress, lambda: stream.eof
+def _gzip(start: bytes) -> _Frame:
+    return isal_zlib.decompressobj(31) if _GZIP_START.match(start) else _Unpacked()
 
 
-def _gzip(start: bytes) -> _Decompressor:
-    return _inflater(31) if start.startswith(b"\x1f\x8b") else (_unchanged, lambda: True)
-
-
-def _deflate(start: bytes) -> _Decompressor:
+def _deflate(start: bytes) -> _Frame:
     has_zlib_header = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    return _inflater(15 if has_zlib_header else -15)
+    return isal_zlib.decompressobj(15 if has_zlib_header else -15)
 
 
-def _brotli(start: bytes) -> _Decompressor:
-    stream = brotli.Decompressor()
-    return lambda data, most: stream.process(data, output_buffer_limit=most), stream.is_finished
+def _zstd(start: bytes) -> _Frame:
+    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG})
 
 
-def _zstd(start: bytes) -> _Decompressor:
-    stream = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG})
-    return stream.decompress, lambda: stream.eof
-
-
-_DECOMPRESSORS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}
+# What opens a frame, given its first bytes, and how a further frame begins.
+_CODINGS: dict[str, tuple[Callable[[bytes], _Frame], re.Pattern[bytes] | None]] = {
+    "gzip": (_gzip, _GZIP_START),
+    "x-gzip": (_gzip, _GZIP_START),
+    "deflate": (_deflate, None),
+    "br": (_Brotli, None),
+    "zstd": (_zstd, _ZSTD_START),
+}
