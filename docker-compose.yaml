@@ -40,6 +40,8 @@ x-environment: &environment
   PROBEKEEPER_PUBLISHED: s3://published
   PROBEKEEPER_S3_ENDPOINT: http://s3:8333
   PROBEKEEPER_SNAPSHOTS: s3://snapshots
+  # These containers can read the signing key, so no page is rendered unless Chromium has its sandbox.
+  REQUIRE_CHROMIUM_SANDBOX: "1"
 
 x-checks: &checks
   interval: 30s
@@ -165,6 +167,8 @@ services:
     command: [airflow, celery, worker]
     scale: 2
     shm_size: 1gb # For Chromium.
+    # Docker's own filter forbids the namespaces that Chromium's sandbox is made of.
+    security_opt: ["no-new-privileges:true", "seccomp=deploy/seccomp.json"]
     depends_on:
       api-server: { condition: service_healthy }
     healthcheck:

@@ -1,5 +1,7 @@
 """docker-compose.yaml and the Dockerfile, as far as they can be checked without a Docker engine."""
 
+import json
+import os
 import re
 import stat
 import subprocess
@@ -10,6 +12,7 @@ import pytest
 from probekeeper.settings import load_settings
 from tests.support.cluster import compose_config, read_compose
 from tests.support.services import HOST, ROOT
+from tests.support.web import Web
 
 pytestmark = pytest.mark.slow
 
@@ -65,3 +68,30 @@ def test_the_image_has_the_browser_runs_as_a_user_and_copies_only_what_exists():
     for source in re.findall(r"^COPY ([^-]\S*)", final_stage, re.MULTILINE):
         assert list(ROOT.glob(source))
         assert f"!{source}" in allowed
+
+
+@pytest.mark.parametrize("forbidden", [[], ["chroot"]], ids=["as shipped", "without chroot"])
+def test_a_worker_renders_in_chromiums_sandbox_or_not_at_all(services, chromium, tmp_path, forbidden):
+    # Chromium refuses its sandbox to root, and the workers are not root.
+    as_a_user = ["unshare", "--map-user=50000", "--map-group=50000"]
+    if subprocess.run([*as_a_user, "unshare", "--user", "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no user namespaces")
+    worker = services["worker"]
+    [path] = [option.removeprefix("seccomp=") for option in worker["security_opt"] if option.startswith("seccomp=")]
+    profile = json.loads((ROOT / path).read_text())
+    profile["syscalls"].append({"names": forbidden, "errnoRet": 1})
+    (tmp_path / "profile.json").write_text(json.dumps(profile))
+    confined = [*as_a_user, sys.executable, "-P", ROOT / "tests/support/seccomp.py", tmp_path / "profile.json"]
+    variables = {
+        "REQUIRE_CHROMIUM_SANDBOX": worker["environment"]["REQUIRE_CHROMIUM_SANDBOX"],
+        "PROBEKEEPER_BROWSER": str(chromium),
+        "PROBEKEEPER_HOME": str(tmp_path),
+        "PROBEKEEPER_RENDER_ALL": "true",
+        "PROBEKEEPER_FETCH_TIMEOUT": "90",
+    }
+    with Web() as web:
+        web.serve("http://a.example/", "<script src=/rendered.js></script>")
+        command = [*confined, sys.executable, "-m", "probekeeper", "check", "http://a.example/"]
+        done = subprocess.run(command, env=os.environ | web.env | variables, capture_output=True, text=True)
+    assert ("http://a.example/rendered.js" in web.urls) == (not forbidden), done.stderr
+    assert ("REQUIRE_CHROMIUM_SANDBOX" in done.stderr) == bool(forbidden)
