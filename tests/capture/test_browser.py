@@ -16,7 +16,8 @@ from probekeeper.capture.rendering import browser as browser_module
 from probekeeper.capture.rendering import gateway
 from probekeeper.capture.rendering.browser import Browser
 from probekeeper.errors import ProbekeeperError
-from tests.support.capturing import NOW, PAGE, fault, settings_with
+from tests.support.capturing import NOW, PAGE, fault, fetch, settings_with
+from tests.support.socks import SocksProxy
 from tests.support.web import Reply, Web, endless, hang, redirect
 
 slow = pytest.mark.slow
@@ -271,3 +272,20 @@ def test_a_page_may_open_only_so_many_connections(web):
         return answers
 
     assert list(map(bool, asyncio.run(run()))) == [True] * gateway.MAX_CONNECTIONS + [False]
+
+
+@slow
+def test_through_socks_it_says_who_it_is_just_as_the_fetcher_does(site, real, monkeypatch):
+    tell = "fetch('/told?' + navigator.userAgent + JSON.stringify(navigator.userAgentData.brands))"
+    site.serve("https://a.example/", script(tell) + "<iframe src='https://b.example/'></iframe>")
+    site.serve("https://b.example/", script(tell))
+    with SocksProxy(site) as socks:
+        monkeypatch.setenv("ALL_PROXY", f"socks5h://{socks.address}")
+        fetch("https://a.example/")
+        assert fault(render_all(["https://a.example/"], **real)[0]) is None
+    assert {"a.example", "b.example"} <= set(socks.names)
+    names = ("user-agent", "sec-ch-ua", "sec-ch-ua-platform", "accept-language")
+    assert len({tuple(map(request.headers.get, names)) for request in site.requests}) == 1, site.requests
+    told = [url for url in site.urls if "/told" in url]
+    assert len(told) == 2
+    assert all("Google%20Chrome" in url and "Headless" not in url for url in told)

@@ -1,10 +1,12 @@
+import socket
+
 import pytest
 
 from probekeeper.capture.snapshot import DnsAnswer
 from probekeeper.errors import SettingsError
 from tests.support.capturing import PAGE, fault, fetch, fetch_all, held_port
 from tests.support.dns import DnsServer
-from tests.support.web import redirect
+from tests.support.web import Web, redirect
 
 
 def test_addresses_aliases_and_name_servers_are_recorded_for_each_host(site, dns, direct):
@@ -119,3 +121,36 @@ def test_a_missing_authority_file_is_named(monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "/no/such/file")
     with pytest.raises(SettingsError, match="SSL_CERT_FILE"):
         fetch("https://a.example/")
+
+
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+needs_ipv6 = pytest.mark.skipif(not has_ipv6(), reason="this machine has no IPv6 loopback")
+
+
+@needs_ipv6
+@pytest.mark.parametrize("is_silent", [False, True], ids=["refused", "silent"])
+def test_ipv6_is_tried_when_ipv4_is_down(dns, direct, is_silent):
+    dns.add("both.example", "127.0.0.3", "::1")
+    with Web("::1") as site, held_port(is_silent, "127.0.0.3", site.port) as port, socket.socket() as filler:
+        # With its queue full, a listener drops new connections as a firewall would.
+        filler.connect_ex(("127.0.0.3", port))
+        snapshot = fetch(f"http://both.example:{port}/", **direct)
+    assert snapshot.final.address == "::1"
+    assert len(snapshot.dns[0].addresses) == 2
+
+
+@needs_ipv6
+def test_a_private_ipv6_address_is_not_tried(dns, monkeypatch):
+    monkeypatch.setattr("probekeeper.capture.live.routes.is_public_address", lambda address: address == "127.0.0.3")
+    dns.add("both.example", "127.0.0.3", "::1")
+    with Web("::1") as site, held_port(False, "127.0.0.3", site.port) as port:
+        snapshot = fetch(f"http://both.example:{port}/", resolvers=(dns.address,))
+    assert (fault(snapshot), site.connections) == ("connect/refused", 0)
+    assert ("both.example", "AAAA") in dns.queries

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from probekeeper.capture.live.proxies import Proxies
 from probekeeper.capture.live.routes import Router
 from probekeeper.capture.targets import parse_target
 from probekeeper.errors import SettingsError
+from probekeeper.services.proxies import Proxies
 from tests.support.capturing import PAGE, fault, fetch, fetch_all, held_port, settings_with, with_fetcher
 from tests.support.web import Reply, Web, redirect
 
@@ -122,8 +122,31 @@ def test_the_variables_choose_the_proxy(monkeypatch, no_proxy, url, is_proxied):
     assert Proxies("http://second.example").choose(parse_target(url)).host == "second.example"
 
 
-def test_an_unusable_proxy_is_named_without_its_password(monkeypatch):
-    monkeypatch.setenv("HTTPS_PROXY", "socks5://user:secret@127.0.0.1:9")
-    with pytest.raises(SettingsError, match="HTTPS_PROXY") as raised:
-        Proxies()
+def test_all_proxy_takes_what_no_other_variable_does(monkeypatch):
+    monkeypatch.setenv("all_proxy", "SOCKS5://us%40er:p%3Ass@[::1]")
+    monkeypatch.setenv("HTTP_PROXY", "proxy.example:3128")
+    monkeypatch.setenv("NO_PROXY", "b.example")
+    choose = Proxies().choose_for_url
+    assert choose("https://a.example/").url == "socks5h://us%40er:p%3Ass@[::1]:1080"
+    assert choose("http://a.example/").url == "http://proxy.example:3128"
+    assert choose("https://b.example/") is None
+
+
+@pytest.mark.parametrize("name", ["HTTPS_PROXY", "ALL_PROXY"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "socks4://user:secret@127.0.0.1:9",
+        "socks://127.0.0.1:9",
+        "socks5h://",
+        "socks5h:/127.0.0.1:9",
+        "socks5h://127.0.0.1:port",
+        "socks5h://127.0.0.1 9",
+        "socks5h://user:1/secret@127.0.0.1:9",
+    ],
+)
+def test_an_unusable_proxy_is_named_without_its_password(monkeypatch, name, written):
+    monkeypatch.setenv(name, written)
+    with pytest.raises(SettingsError, match=name) as raised:
+        fetch("http://127.0.0.1:9/")
     assert "secret" not in str(raised.value)

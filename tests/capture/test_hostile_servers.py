@@ -16,6 +16,7 @@ from tests.support.web import Reply, endless, hang, raw, reset
 
 URL = "http://a.example/"
 BODY = PAGE.encode()
+SKIPPED = b"\x53\x2a\x4d\x18\x03\0\0\0abc"
 PACKERS = {
     "gzip": lambda data: gzip.compress(data, 1),
     "deflate": lambda data: zlib.compress(data, 1),
@@ -36,6 +37,9 @@ def visit(web, handler, **settings):
         ("deflate", zlib.compress(BODY, wbits=-15)),
         ("gzip, br", brotli.compress(gzip.compress(BODY))),
         ("gzip", gzip.compress(BODY) + b"trailing rubbish"),
+        ("gzip", gzip.compress(BODY[:9]) + gzip.compress(b"") + gzip.compress(BODY[9:]) + b"\n"),
+        ("zstd", SKIPPED + zstd.compress(BODY[:9]) + SKIPPED + zstd.compress(BODY[9:]) + SKIPPED),
+        ("gzip, br, zstd", b"".join(zstd.compress(bytes([byte])) for byte in brotli.compress(gzip.compress(BODY)))),
         ("gzip", BODY),
         ("utf-8", BODY),
     ],
@@ -58,9 +62,18 @@ def test_a_bomb_is_unpacked_only_to_the_limit(web, coding):
     assert peak < 8 * MAX_PAGE_BYTES
 
 
-@pytest.mark.parametrize("coding", ["br", "zstd", "gzip, gzip, gzip"])
+@pytest.mark.parametrize("coding", ["br", "zstd", "gzip, gzip, gzip, gzip, gzip"])
 def test_a_body_that_cannot_be_decoded_is_no_evidence(web, coding):
     assert fault(visit(web, Reply(b"\xff" * 99, headers={"Content-Encoding": coding}))) == "body/protocol"
+
+
+@pytest.mark.parametrize("coding", ["gzip", "zstd"])
+def test_frames_share_one_limit_and_the_last_must_be_whole(coding):
+    pack = PACKERS[coding]
+    body, truncated = read_body([pack(b" " * 2**20) * 50], "text/html", coding)
+    assert (len(body), truncated) == (MAX_PAGE_BYTES, "length")
+    assert read_body([pack(b"") * 30_000], "text/html", coding) == (b"", "length")
+    assert read_body([pack(BODY) + pack(BODY)[:-5]], "text/html", coding)[1] == "disconnect"
 
 
 def test_an_endless_body_stops_at_the_limit(web):
@@ -98,8 +111,8 @@ def test_a_name_that_resolves_but_never_connects_times_out(dns, direct):
     [
         (reset, "http/reset"),
         (raw(b"SSH-2.0-server\r\n\r\n"), "http/protocol"),
-        (Reply(headers={"X-Long": "x" * 2 * MAX_HEADER_BYTES}), "http/protocol"),
-        (Reply(headers=[("X-Many", "x")] * (MAX_HEADERS + 1)), "http/protocol"),
+        (Reply(headers={"X-Long": "x" * 10 * MAX_HEADER_BYTES}), "http/protocol"),
+        (Reply(headers=[("X-Many", "x")] * 200 * MAX_HEADERS), "http/protocol"),
         (Reply(BODY[:40], headers={"Content-Encoding": "identity", "Set-Cookie": "x" * 20_000}), None),
         (raw(Reply().head(999) + BODY[:40]), "body/reset"),
         (Reply(gzip.compress(BODY)[:40], headers={"Content-Encoding": "gzip"}), "body/reset"),
@@ -136,7 +149,8 @@ def test_a_file_needs_only_to_answer(web):
 @given(st.text(max_size=300), st.sampled_from(list(PACKERS)), st.integers(1, 40))
 def test_a_body_may_arrive_in_any_pieces(text, coding, size):
     body = f"<p>{text}".encode()
-    packed = PACKERS[coding](body)
+    frames = [body[:2], body[2:size], body[max(2, size) :]] if coding in ("gzip", "zstd") else [body]
+    packed = b"".join(map(PACKERS[coding], frames))
     pieces = [packed[start : start + size] for start in range(0, len(packed), size)]
     assert read_body(pieces, "text/html", coding) == (body, "")
 

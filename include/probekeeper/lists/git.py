@@ -1,6 +1,7 @@
 """Keeps local copies of git repositories, through the git program."""
 
 import hashlib
+import logging
 import os
 import re
 import shutil
@@ -13,6 +14,9 @@ from urllib.parse import unquote
 from filelock import FileLock
 
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.services.proxies import Proxies
+
+log = logging.getLogger(__name__)
 
 _TIME_LIMIT_SECONDS = 600
 _URL = re.compile(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:")
@@ -41,6 +45,8 @@ def checked_out(url: str, cache: Path, *, history: bool = False) -> Iterator[Pat
     if not (is_git_location(url) or (Path(url) / ".git").exists()):
         raise InputError(f"{public_url(url)} is not a git repository. Give its https://, ssh:// or file:// URL.")
     remote = url if _URL.match(url) else str(Path(url).resolve())
+    if _URL.match(url) and not url.startswith(("http", "file://")) and Proxies().by_scheme:
+        log.warning("git reaches %s without your proxy. Give its https:// URL to use the proxy.", public_url(url))
     name = hashlib.sha256(public_url(url).encode()).hexdigest()[:16]
     folder = cache.resolve() / (f"{name}-history" if history else name)
     cache.mkdir(parents=True, exist_ok=True)
@@ -76,7 +82,7 @@ def _git(folder: Path, remote: str, *arguments: str) -> None:
         done = subprocess.run(
             ["git", *(part for option in options for part in ("-c", option)), *arguments],
             cwd=folder,
-            env=inherited | quiet | {"GIT_CEILING_DIRECTORIES": str(folder.parent)},
+            env=inherited | quiet | _proxy_variables(remote) | {"GIT_CEILING_DIRECTORIES": str(folder.parent)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             # With no terminal, ssh cannot ask for a password either.
@@ -94,6 +100,13 @@ def _git(folder: Path, remote: str, *arguments: str) -> None:
             f"git cannot fetch {public_url(remote)} ({cause}). Check that it is a repository's URL and that you "
             "may read it. A single file must be downloaded first."
         )
+
+
+def _proxy_variables(remote: str) -> dict[str, str]:
+    """Left alone, git would ignore HTTP_PROXY in capitals, and look names up here for socks5://."""
+    if not remote.startswith(("http://", "https://")):
+        return {}
+    return {f"{scheme}_proxy": proxy.url for scheme, proxy in Proxies().by_scheme.items()}
 
 
 def _without_secrets(message: str, remote: str) -> str:

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from sqlalchemy import func, select
 
 from probekeeper.capture.live.fetcher import Fetcher
-from probekeeper.capture.live.proxies import Proxies
 from probekeeper.capture.live.resolver import LookUp, Resolver
 from probekeeper.capture.rendering.browser import NO_BROWSER_ADVICE, Browser
 from probekeeper.capture.snapshot import Cause, Snapshot
@@ -20,6 +19,7 @@ from probekeeper.private_store import require_sound_state
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
 from probekeeper.publish.steps import require_publishable, signing_key
+from probekeeper.services.proxies import Proxies
 from probekeeper.store.database import batches
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import ObjectStore

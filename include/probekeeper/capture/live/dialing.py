@@ -4,17 +4,14 @@ import asyncio
 import re
 import socket
 
-import aiohappyeyeballs
-
 from probekeeper.capture.failures import CaptureError
-from probekeeper.capture.live.proxies import Proxy
 from probekeeper.capture.live.routes import Route
+from probekeeper.capture.live.sockets import open_directly, open_socket, open_through_socks
 from probekeeper.capture.live.tls import client_context, describe
 from probekeeper.capture.snapshot import Cause, Stage, TlsFacts
+from probekeeper.services.proxies import SOCKS, Proxy
 from probekeeper.urls import is_ip
 
-_NEXT_ADDRESS_AFTER = 0.5
-_MAX_ADDRESSES = 4
 _MAX_TUNNEL_REPLY = 65_536
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([0-9]{3})")
 
@@ -35,6 +32,8 @@ class Dial:
         try:
             if self.route.proxy is None:
                 self.transport = await self._connect_directly(protocol, with_tls)
+            elif self.route.proxy.scheme == SOCKS:
+                self.transport = await self._connect_through_socks(self.route.proxy, protocol, with_tls)
             elif self.route.is_forwarded:
                 self.transport = await self._connect_to_proxy(self.route.proxy, protocol)
             else:
@@ -56,7 +55,7 @@ class Dial:
     async def _connect_directly(self, protocol: asyncio.Protocol, with_tls: bool) -> asyncio.Transport:
         self.stage = Stage.CONNECT
         target = self.route.target
-        connected = await _open_socket(self.route.addresses[:_MAX_ADDRESSES], target.port)
+        connected = await open_directly(self.route)
         try:
             self.address = connected.getpeername()[0]
         except OSError:
@@ -66,13 +65,22 @@ class Dial:
             self.stage = Stage.TLS
         return await _attach(connected, protocol, target.host if with_tls else None)
 
+    async def _connect_through_socks(
+        self, proxy: Proxy, protocol: asyncio.Protocol, with_tls: bool
+    ) -> asyncio.Transport:
+        self.stage = Stage.PROXY
+        connected = await open_through_socks(proxy, self.route.target)
+        if with_tls:
+            self.stage = Stage.TLS
+        return await _attach(connected, protocol, self.route.target.host if with_tls else None)
+
     async def _connect_to_proxy(self, proxy: Proxy, protocol: asyncio.Protocol) -> asyncio.Transport:
         self.stage = Stage.PROXY
         addresses: tuple[str, ...] = (proxy.host,)
         if not is_ip(proxy.host):
             found = await asyncio.get_running_loop().getaddrinfo(proxy.host, proxy.port, type=socket.SOCK_STREAM)
             addresses = tuple(str(entry[4][0]) for entry in found)
-        connected = await _open_socket(addresses, proxy.port)
+        connected = await open_socket(addresses, proxy.port)
         return await _attach(connected, protocol, proxy.host if proxy.scheme == "https" else None)
 
     async def _connect_through(self, proxy: Proxy, protocol: asyncio.Protocol, with_tls: bool) -> asyncio.Transport:
@@ -104,20 +112,6 @@ def proxy_refusal(status: int) -> CaptureError:
         return CaptureError(Stage.PROXY, Cause.REFUSED, "the proxy wants a valid user and password (407)")
     cause = Cause.BAD_GATEWAY if status >= 500 else Cause.REFUSED
     return CaptureError(Stage.PROXY, cause, f"the proxy answered {status}")
-
-
-async def _open_socket(addresses: tuple[str, ...], port: int) -> socket.socket:
-    candidates: list[aiohappyeyeballs.AddrInfoType] = [
-        (
-            socket.AF_INET6 if ":" in address else socket.AF_INET,
-            socket.SOCK_STREAM,
-            socket.IPPROTO_TCP,
-            "",
-            (address, port),
-        )
-        for address in addresses
-    ]
-    return await aiohappyeyeballs.start_connection(candidates, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER)
 
 
 async def _attach(connected: socket.socket, protocol: asyncio.Protocol, tls_name: str | None) -> asyncio.Transport:

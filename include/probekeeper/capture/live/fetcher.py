@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import aiohttp
 from yarl import URL
@@ -15,7 +15,8 @@ from yarl import URL
 from probekeeper.capture.failures import CaptureError, classify
 from probekeeper.capture.live.follow_ups import follow_up_url
 from probekeeper.capture.live.http_client import HttpClient
-from probekeeper.capture.live.pacing import Pacer
+from probekeeper.capture.live.pacing import Pacer, asks_for_pause
+from probekeeper.capture.live.replies import Answer
 from probekeeper.capture.live.routes import Route, Router
 from probekeeper.capture.live.slots import STALLED_PER_SLOT
 from probekeeper.capture.redirects import MAX_REDIRECTS, MAX_VISITS_TO_ONE_URL, next_url
@@ -24,11 +25,17 @@ from probekeeper.capture.snapshot import Cause, DnsAnswer, FollowUp, Response, S
 from probekeeper.capture.targets import Target, parse_target
 from probekeeper.settings import Settings
 
+if TYPE_CHECKING:
+    from probekeeper.capture.live.curl_client import CurlClient
+
 log = logging.getLogger(__name__)
 
 # A fetch may race two addresses; the rest of the process needs files too.
 _FILES_PER_SLOT = 2 * (1 + STALLED_PER_SLOT)
 _OTHER_FILES = 256
+# How an odd reply, a site that speaks only HTTP/2 and a handshake that is refused for its looks all end.
+_STAGES_TO_RETRY = (Stage.TLS, Stage.HTTP, Stage.BODY)
+_CAUSES_TO_RETRY = (Cause.PROTOCOL, Cause.RESET)
 
 
 @dataclass(slots=True)
@@ -43,6 +50,8 @@ class _Visit:
     answers: dict[str, DnsAnswer] = field(default_factory=dict)
     cookies: aiohttp.CookieJar | None = None
     not_modified: bool = False
+    uses_curl: bool = False
+    facts: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_follow_up(self) -> bool:
@@ -61,10 +70,13 @@ class Fetcher:
         self._pacer = Pacer(self._settings.host_delay, _affordable(self._settings.concurrency))
         self._router = Router(self._settings, self._proxy)
         self._client = HttpClient()
+        self._curl: CurlClient | None = None
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
+        if self._curl:
+            await self._curl.close()
         await self._router.close()
 
     async def fetch(self, url: str, original: Original | None = None) -> Snapshot:
@@ -108,7 +120,7 @@ class Fetcher:
             _keep_cookies(visit, response)
             visit.url = onward
 
-    async def _ask_if_changed(self, visit: _Visit, route: Route) -> tuple[Response, CaptureError | None]:
+    async def _ask_if_changed(self, visit: _Visit, route: Route) -> Answer:
         validators = conditions(visit.original, visit.url)
         response, error = await self._ask(visit, route, validators)
         if response.status == 304 and validators and visit.original:
@@ -117,15 +129,57 @@ class Fetcher:
             visit.not_modified = True
         return response, error
 
-    async def _ask(self, visit: _Visit, route: Route, headers: dict[str, str]) -> tuple[Response, CaptureError | None]:
+    async def _ask(self, visit: _Visit, route: Route, headers: dict[str, str]) -> Answer:
+        try:
+            response, error = await self._send(visit, route, headers, visit.is_follow_up)
+        except CaptureError as failure:
+            if second := await self._ask_again(visit, route, headers, failure):
+                return second
+            raise
+        if error and not asks_for_pause(response) and (second := await self._ask_again(visit, route, headers, error)):
+            return second
+        return response, error
+
+    async def _ask_again(
+        self, visit: _Visit, route: Route, headers: dict[str, str], failure: CaptureError
+    ) -> Answer | None:
+        """Tries the hop with curl, which then makes the rest of the visit. None leaves the first failure standing."""
+        if visit.uses_curl or failure.stage not in _STAGES_TO_RETRY or failure.cause not in _CAUSES_TO_RETRY:
+            return None
+        visit.uses_curl = True
+        visit.facts["first_try"] = f"{failure.stage}/{failure.cause}"
+        try:
+            # The first try may have found the host's IPv6 addresses.
+            route = await self._router.route(route.target, visit.answers, urgent=True)
+            response, error = await self._send(visit, route, headers, is_follow_up=False)
+        except Exception as second_failure:
+            error = classify(second_failure, Stage.HTTP)
+        if error is None:
+            return response, None
+        visit.uses_curl = False
+        visit.facts["second_try"] = f"{error.stage}/{error.cause}"
+        return None
+
+    async def _send(self, visit: _Visit, route: Route, headers: dict[str, str], is_follow_up: bool) -> Answer:
         host = route.target.host
-        with await self._pacer.turn(host, min(route.addresses, default=""), visit.is_follow_up):
+        client = self._curl_client() if visit.uses_curl else self._client
+        address = min(route.addresses, key=lambda address: (":" in address, address), default="")
+        with await self._pacer.turn(host, address, is_follow_up):
             visit.started_at = visit.started_at or self._now()
             began = time.monotonic()
-            response, error = await self._client.get(route, headers | _cookie_header(visit), visit.seconds_left)
-            visit.seconds_left -= time.monotonic() - began
+            try:
+                response, error = await client.get(route, headers | _cookie_header(visit), visit.seconds_left)
+            finally:
+                visit.seconds_left -= time.monotonic() - began
             self._pacer.heed(host, response, visit.started_at)
         return response, error
+
+    def _curl_client(self) -> "CurlClient":
+        if self._curl is None:
+            from probekeeper.capture.live.curl_client import CurlClient
+
+            self._curl = CurlClient()
+        return self._curl
 
 
 def _next_target(visit: _Visit) -> Target:

@@ -135,3 +135,7 @@ def _lanes_for(host: str, address: str, is_follow_up: bool) -> Iterable[tuple[st
 
 def retry_after(response: Response, now: datetime) -> float | None:
     return seconds_to_stay_away(response.header("retry-after"), response.header("date"), now)
+
+
+def asks_for_pause(response: Response) -> bool:
+    return response.status == 429 or bool(response.header("retry-after"))

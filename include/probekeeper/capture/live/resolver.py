@@ -5,7 +5,7 @@ import ipaddress
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pycares
@@ -64,6 +64,7 @@ class Resolver:
         self._running: dict[str, asyncio.Task[LookUp]] = {}
         self._known: dict[str, tuple[LookUp, float]] = {}
         self._zones: dict[str, asyncio.Future[Reply]] = {}
+        self._ipv6: dict[str, asyncio.Future[Reply]] = {}
 
     async def look_up(self, host: str, urgent: bool = False) -> LookUp:
         if addresses := self._local_names.get("localhost" if host.endswith(".localhost") else host):
@@ -73,6 +74,18 @@ class Resolver:
         if host not in self._running:
             self._running[host] = asyncio.create_task(self._look_up_and_keep(host, urgent))
         return await asyncio.shield(self._running[host])
+
+    async def add_ipv6(self, answer: DnsAnswer) -> DnsAnswer:
+        """The answer with the host's IPv6 addresses too. Later look-ups of the host have them from the start."""
+        host = answer.host
+        if host in self._local_names or host.endswith(".localhost"):
+            return answer
+        if host not in self._ipv6:
+            self._ipv6[host] = self._first.ask(host, pycares.QUERY_TYPE_AAAA)
+        records, _ = await asyncio.shield(self._ipv6[host])
+        answer = replace(answer, addresses=tuple(dict.fromkeys((*answer.addresses, *_addresses(records)))))
+        self._known[host] = LookUp(answer), float("inf")
+        return answer
 
     async def close(self) -> None:
         running = list(self._running.values())
@@ -91,6 +104,7 @@ class Resolver:
         if len(self._known) >= _MAX_CACHED:
             self._known.clear()
             self._zones.clear()
+            self._ipv6.clear()
         is_settled = found.cause in (None, Cause.NO_SUCH_NAME, Cause.NO_ADDRESS)
         self._known[host] = found, float("inf") if is_settled else time.monotonic() + _FAULT_CACHED_SECONDS
         return found

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Self
 
 from probekeeper.capture.failures import CaptureError, classify
 from probekeeper.capture.live.dialing import Dial
-from probekeeper.capture.live.http_client import USER_AGENT
 from probekeeper.capture.live.pacing import Pacer
 from probekeeper.capture.live.routes import Router
 from probekeeper.capture.live.tls import own_authorities
@@ -139,7 +138,6 @@ class Browser:
             async with asyncio.timeout(self._settings.fetch_timeout):
                 context = await chromium.browser.new_context(
                     proxy=through(gateway.url),
-                    user_agent=USER_AGENT,
                     accept_downloads=False,
                     service_workers="block",
                     ignore_https_errors=any(own_authorities()),

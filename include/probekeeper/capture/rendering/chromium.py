@@ -9,12 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from probekeeper.capture.live.identity import USER_AGENT
+
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright, ProxySettings
 
 log = logging.getLogger(__name__)
 
 _NAMES = ("chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome")
+# Set where a page that breaks out of Chromium would reach the signing key.
+REQUIRE_SANDBOX = "REQUIRE_CHROMIUM_SANDBOX"
 _START_SECONDS = 60
 CLOSE_SECONDS = 5.0
 _FLAGS = (
@@ -28,6 +32,7 @@ _FLAGS = (
     "--disable-domain-reliability",
     "--no-pings",
     "--disable-gpu",
+    f"--user-agent={USER_AGENT}",
     "--blink-settings=imagesEnabled=false",
     "--js-flags=--max-old-space-size=512",
 )
@@ -67,7 +72,9 @@ class Chromium:
             self._playwright = await async_playwright().start()
             try:
                 self.browser = await _launch(self._playwright, path, closed_gateway_url, with_sandbox=True)
-            except Error:
+            except Error as error:
+                if os.environ.get(REQUIRE_SANDBOX):
+                    raise RuntimeError(f"it failed with its sandbox on, and {REQUIRE_SANDBOX} is set") from error
                 self.browser = await _launch(self._playwright, path, closed_gateway_url, with_sandbox=False)
                 log.info("Chromium runs without its sandbox, which this machine does not allow.")
             session = await self.browser.new_browser_cdp_session()

@@ -10,6 +10,7 @@ from playwright import async_api as playwright
 
 from probekeeper.capture.bodies import MAX_PAGE_BYTES, is_media
 from probekeeper.capture.failures import CaptureError
+from probekeeper.capture.live import identity
 from probekeeper.capture.redirects import MAX_REDIRECTS
 from probekeeper.capture.rendering.gateway import Gateway, too_much
 from probekeeper.capture.snapshot import Cause, Response, Stage
@@ -76,6 +77,24 @@ _IS_BUSY = f"""() => document.readyState === "loading" || (window[Symbol.for("du
 _READ_DOM = f"""((document.doctype ? "<!DOCTYPE html>" : "") + (document.documentElement?.outerHTML ?? ""))
   .slice(0, {MAX_PAGE_BYTES + 1})"""
 
+# Playwright's `user_agent` leaves the client hints saying HeadlessChrome, with the installed version.
+_IDENTITY = {
+    "userAgent": identity.USER_AGENT,
+    "acceptLanguage": "en-US,en",
+    "platform": "Win32",
+    "userAgentMetadata": {
+        "brands": [{"brand": brand, "version": str(version)} for brand, version in identity.BRANDS],
+        "fullVersionList": [{"brand": brand, "version": f"{version}.0.0.0"} for brand, version in identity.BRANDS],
+        "fullVersion": f"{identity.CHROME}.0.0.0",
+        "platform": identity.PLATFORM,
+        "platformVersion": "10.0.0",
+        "architecture": "x86",
+        "bitness": "64",
+        "model": "",
+        "mobile": False,
+    },
+}
+
 
 class Tab:
     def __init__(self, url: str, gateway: Gateway) -> None:
@@ -115,6 +134,7 @@ class Tab:
         page.on("requestfailed", self._failed)
         page.on("crash", self._crashed)
         self._session = await context.new_cdp_session(page)
+        await self._session.send("Emulation.setUserAgentOverride", _IDENTITY)
         self._session.on("Fetch.requestPaused", self._filter_response)
         await self._session.send("Fetch.enable", {"patterns": [{"requestStage": "Response"}]})
 
