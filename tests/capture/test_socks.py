@@ -2,6 +2,7 @@ import pytest
 
 from probekeeper.errors import ServiceError, SettingsError
 from probekeeper.lists.git import checked_out
+from probekeeper.services.exchange import download
 from tests.support.capturing import PAGE, fault, fetch, fetch_all, held_port
 from tests.support.socks import SocksProxy
 from tests.support.web import Reply
@@ -41,6 +42,24 @@ def test_a_second_vantages_own_faults_differ_from_a_host_that_it_cannot_reach(so
 def test_a_silent_proxy_times_out():
     with held_port(is_listening=True) as port:
         assert fault(fetch(URLS[0], proxy=f"socks5h://127.0.0.1:{port}", fetch_timeout=0.3)) == "proxy/timeout"
+
+
+@pytest.mark.parametrize("url", URLS)
+def test_services_let_the_proxy_look_names_up(site, socks, url):
+    site.serve(url, PAGE)
+    assert download(url, seconds=30, max_bytes=999).text == PAGE
+    assert socks.names == ["a.example"]
+
+
+def test_services_heed_no_proxy_and_stop_at_an_unusable_proxy(site, socks, monkeypatch):
+    url = f"{site.proxy_url}/"
+    site.serve(url, PAGE)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.0/8")
+    assert download(url, seconds=30, max_bytes=999).text == PAGE
+    monkeypatch.setenv("ALL_PROXY", "tor://127.0.0.1:9")
+    with pytest.raises(SettingsError, match="ALL_PROXY"):
+        download(url, seconds=30, max_bytes=999)
+    assert site.connections == 1
 
 
 def test_git_lets_the_proxy_look_names_up(site, socks, tmp_path):

@@ -14,6 +14,7 @@ import requests
 import urllib3.exceptions
 
 from probekeeper.errors import ServiceError
+from probekeeper.services.proxies import Proxies
 from probekeeper.urls import host_of, is_ip
 from probekeeper.version import __version__
 
@@ -66,6 +67,12 @@ class Session(requests.Session):
         self.headers["User-Agent"] = f"probekeeper/{__version__}{who}"
         # The system's authorities, which may include the operator's own. Without them, certifi's.
         self.verify = ssl.get_default_verify_paths().cafile or True
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        # The same choice as for pages. Left alone, requests would look names up here for socks5://.
+        proxy = Proxies().choose_for_url(request.url or "")
+        options["proxies"] = {"all": proxy.url} if proxy else {}
+        return super().send(request, **options)
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         # Even when told not to follow a redirect, requests would read its body, without limit.
@@ -148,7 +155,7 @@ def _read(response: requests.Response, deadline: float, max_bytes: int) -> bytes
 def check_resolver_answers(url: str) -> None:
     """Fails early where DNS is dropped: a look-up takes half a minute there, outside the limit on connecting."""
     host = host_of(url)
-    if not host or is_ip(host) or requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
+    if not host or is_ip(host) or Proxies().choose_for_url(url):
         return
     try:
         _within(DNS_SECONDS, lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))

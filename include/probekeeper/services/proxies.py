@@ -79,14 +79,13 @@ class Proxies:
         return None if proxy is None or self._is_exempt(place.host, place.port) else proxy
 
     def choose_for_url(self, url: str) -> Proxy | None:
-        """Raises ValueError for a malformed URL."""
-        parts = urlsplit(url)
-        proxy = self.by_scheme.get(parts.scheme)
-        return (
-            None
-            if proxy is None or self._is_exempt(parts.hostname or "", parts.port or _PORTS[parts.scheme])
-            else proxy
-        )
+        """A malformed URL is exempt from nothing."""
+        proxy = self.by_scheme.get(url.partition(":")[0].lower())
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            if proxy and self._is_exempt(parts.hostname or "", parts.port or _PORTS[parts.scheme]):
+                return None
+        return proxy
 
     def _is_exempt(self, host: str, port: int) -> bool:
         if self._exempts_all or (f"[{host}]:{port}" if ":" in host else f"{host}:{port}") in self._exempt_names:
