@@ -45,7 +45,8 @@ def test_a_silent_proxy_times_out():
 
 
 @pytest.mark.parametrize("url", URLS)
-def test_services_let_the_proxy_look_names_up(site, socks, url):
+def test_services_let_the_proxy_look_names_up(site, socks, url, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(site.ca_file))
     site.serve(url, PAGE)
     assert download(url, seconds=30, max_bytes=999).text == PAGE
     assert socks.names == ["a.example"]
