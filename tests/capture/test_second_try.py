@@ -98,6 +98,7 @@ def test_when_it_fails_the_first_failure_stands(web, second):
     web.serve(URL, in_turn(Reply(PAGE, headers=ODD), second))
     snapshot = fetch(URL, fetch_timeout=1.5)
     assert (fault(snapshot), snapshot.hops) == ("http/protocol", ())
+    assert set(snapshot.facts) == {"first_try", "second_try"}
 
 
 @pytest.mark.parametrize(("status", "headers"), [(429, {}), (403, {"Retry-After": "1"})])

@@ -64,6 +64,9 @@ class FollowUp(StrEnum):
     # The same URL once more.
     REPEAT = "repeat"
     SECOND_VANTAGE = "second_vantage"
+    # After a wall the visit is made twice. The one that does not count is kept as one of these.
+    FIRST_TRY = "first_try"
+    SECOND_TRY = "second_try"
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Self, TypeVar
 
-from probekeeper.capture.live.fetcher import Fetcher
+from probekeeper.capture.live.fetcher import Fetcher, needed_curl
 from probekeeper.capture.rendering.browser import Browser
 from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.verdicts.judge import Assessment
-from probekeeper.verdicts.records import DEAD
+from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, Verdict
 from probekeeper.visits.conclusions import UrlJudge
 from probekeeper.visits.last_seen import WatchedUrl
 from probekeeper.workspace import Workspace
@@ -23,6 +23,9 @@ _Item = TypeVar("_Item")
 _VISITS_PER_PLATFORM = 8
 # Visits that wait for their turn hold no connection, so more are begun than can run.
 _BEGUN_PER_CONNECTION = 3
+# Refusals that may be aimed at how our first request looks, or at its HTTP/1.1.
+_WALL_RULES = ("page.challenge", "page.denied")
+_WALL_STATUSES = (403, 406, 421, 426, 505)
 
 
 class Visitor:
@@ -47,6 +50,18 @@ class Visitor:
     async def examine(self, watched: WatchedUrl, snapshot: Snapshot) -> tuple[Snapshot, Assessment]:
         """Returns the snapshot with every further look attached, and its verdict."""
         assessment = self.judge.assess(watched, snapshot)
+        if _is_wall(snapshot, assessment.judgement) and (second := await self.fetcher.try_again(snapshot)):
+            outcome = self.judge.assess(watched, second)
+            if second.final and not _is_wall(second, outcome.judgement):
+                second, outcome = await self._look_further(watched, second, outcome)
+            if outcome.judgement.verdict in ALIVE | DEAD or Flag.UNSAFE in outcome.judgement.flags:
+                return replace(second, follow_ups={**second.follow_ups, FollowUp.FIRST_TRY: snapshot}), outcome
+            snapshot = replace(snapshot, follow_ups={FollowUp.SECOND_TRY: second})
+        return await self._look_further(watched, snapshot, assessment)
+
+    async def _look_further(
+        self, watched: WatchedUrl, snapshot: Snapshot, assessment: Assessment
+    ) -> tuple[Snapshot, Assessment]:
         tried: set[FollowUp] = set()
         while wanted := self._wanted(assessment, tried):
             tried |= wanted
@@ -69,12 +84,19 @@ class Visitor:
 
     async def _look(self, follow_up: FollowUp, snapshot: Snapshot) -> Snapshot | None:
         if follow_up is FollowUp.SECOND_VANTAGE:
-            return await self._second_vantage.fetch(snapshot.url) if self._second_vantage else None
+            vantage = self._second_vantage
+            return await vantage.fetch(snapshot.url, with_curl=needed_curl(snapshot)) if vantage else None
         if follow_up is not FollowUp.RENDER:
             return await self.fetcher.follow_up(follow_up, snapshot)
         if self._browser.available and (self._settings.render_all or await self._may_render()):
             return await self._browser.render(snapshot.url)
         return None
+
+
+def _is_wall(snapshot: Snapshot, judgement: Judgement) -> bool:
+    if judgement.verdict is not Verdict.UNKNOWN or snapshot.final is None or Flag.UNSAFE in judgement.flags:
+        return False
+    return judgement.rule in _WALL_RULES or snapshot.final.status in _WALL_STATUSES
 
 
 def into_lanes(items: Iterable[_Item], platform: Callable[[_Item], object]) -> list[list[_Item]]:

@@ -57,7 +57,8 @@ class CurlClient:
 def _options(route: Route, extra_headers: Mapping[str, str]) -> dict[CurlOpt, Any]:
     target = route.target
     file, folder = own_authorities()
-    headers = {**browser_headers(target), **extra_headers}
+    # In Chrome's order. curl leaves out those that do not belong to the version of HTTP in use.
+    headers = {"Host": target.authority, "Connection": "keep-alive", **browser_headers(target), **extra_headers}
     if target.scheme == "https":
         headers["Priority"] = "u=0, i"
     options: dict[CurlOpt, Any] = {

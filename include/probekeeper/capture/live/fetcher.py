@@ -79,16 +79,22 @@ class Fetcher:
             await self._curl.close()
         await self._router.close()
 
-    async def fetch(self, url: str, original: Original | None = None) -> Snapshot:
+    async def fetch(self, url: str, original: Original | None = None, *, with_curl: bool = False) -> Snapshot:
         """Never raises: whatever ends the visit early is the snapshot's failure."""
-        return await self._visit(url, original, is_probe=False)
+        return await self._visit(url, original, is_probe=False, with_curl=with_curl)
 
     async def follow_up(self, kind: FollowUp, snapshot: Snapshot) -> Snapshot | None:
         url = follow_up_url(kind, snapshot.url)
-        return await self._visit(url, None, is_probe=True) if url else None
+        return await self._visit(url, None, is_probe=True, with_curl=needed_curl(snapshot)) if url else None
 
-    async def _visit(self, url: str, original: Original | None, is_probe: bool) -> Snapshot:
-        visit = _Visit(url, original, is_probe, self._settings.fetch_timeout)
+    async def try_again(self, walled: Snapshot) -> Snapshot | None:
+        """Repeats a visit with curl, unless curl has had its turn or the server asked for a pause."""
+        if needed_curl(walled) or "second_try" in walled.facts or any(map(asks_for_pause, walled.hops)):
+            return None
+        return await self.fetch(walled.url, with_curl=True)
+
+    async def _visit(self, url: str, original: Original | None, is_probe: bool, with_curl: bool) -> Snapshot:
+        visit = _Visit(url, original, is_probe, self._settings.fetch_timeout, uses_curl=with_curl)
         failure = None
         try:
             await self._follow(visit)
@@ -104,6 +110,7 @@ class Fetcher:
             failure=failure,
             dns=tuple(visit.answers.values()),
             not_modified=visit.not_modified,
+            facts={**visit.facts, "client": "curl"} if visit.uses_curl else visit.facts,
         )
 
     async def _follow(self, visit: _Visit) -> None:
@@ -180,6 +187,10 @@ class Fetcher:
 
             self._curl = CurlClient()
         return self._curl
+
+
+def needed_curl(snapshot: Snapshot) -> bool:
+    return snapshot.facts.get("client") == "curl"
 
 
 def _next_target(visit: _Visit) -> Target:
