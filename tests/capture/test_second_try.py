@@ -45,6 +45,7 @@ def test_an_odd_reply_is_read_with_the_same_request(web, url, reply):
     assert (final.status, final.body, final.truncated) == (200, BODY, "")
     first, second = web.requests
     assert (first.url, first.is_proxied) == (second.url, second.is_proxied)
+    assert next(iter(second.headers)) == "host"
     for name in ("user-agent", "sec-ch-ua", "accept", "accept-encoding", "upgrade"):
         assert first.headers.get(name) == second.headers.get(name)
 

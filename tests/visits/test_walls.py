@@ -67,8 +67,8 @@ def test_a_wall_that_curl_met_gets_no_third_try(scene, proxied_web):
 
 def test_further_looks_pass_the_wall_too(scene, proxied_web):
     proxied_web.serve(f"{URL}*", behind(CHALLENGE, Reply("Not found", 404)))
-    proxied_web.serve(f"{URL}report", behind(CHALLENGE, site_page(URL)))
-    assert check(scene, f"{URL}report/").judgement.rule == "repair.slash"
+    proxied_web.serve(f"{URL}report.html", behind(CHALLENGE, site_page(URL)))
+    assert check(scene, f"{URL}report.html/").judgement.rule == "repair.slash"
 
 
 def test_a_private_address_behind_a_wall_is_flagged(scene, proxied_web):

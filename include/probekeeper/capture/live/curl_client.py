@@ -67,6 +67,7 @@ def _options(route: Route, extra_headers: Mapping[str, str]) -> dict[CurlOpt, An
         # No browser asks to upgrade plain HTTP.
         CurlOpt.HTTP_VERSION: CurlHttpVersion.V2TLS,
         CurlOpt.HTTPHEADER: [f"{name}: {value}".encode() for name, value in headers.items()],
+        CurlOpt.HTTPHEADER_ORDER: ",".join(headers),
         # Each hop must pass the guard, and each body our limits.
         CurlOpt.FOLLOWLOCATION: 0,
         CurlOpt.HTTP_CONTENT_DECODING: 0,
