@@ -1,0 +1,8 @@
+"""Stores pages' vectors and English gists."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Stores audits, and the strength of a proposal."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Follows each change that was sent upstream."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
