@@ -25,12 +25,12 @@ from probekeeper.settings import load_settings
     ],
 )
 def test_deny_rules_bind_their_list_and_the_global_one(home, rule, url, denied):
-    safety = Safety(load_settings(home, lists={"ir": {"deny": [rule]}}))
+    safety = Safety(load_settings(home, lists={"ir": {"deny": [rule]}}), {})
     assert [bool(safety.objection(name, url)) for name in ("ir", "global", "de")] == [denied, denied, False]
 
 
 def test_a_lists_own_rules_add_to_the_general_ones(home):
-    safety = Safety(load_settings(home, deny=["a.example"], lists={"ir": {"deny": ["b.example"]}}))
+    safety = Safety(load_settings(home, deny=["a.example"], lists={"ir": {"deny": ["b.example"]}}), {})
     assert safety.objection("ir", "http://a.example/")
     assert safety.objection("ir", "http://b.example/")
 
@@ -39,14 +39,14 @@ def test_a_lists_own_rules_add_to_the_general_ones(home):
     "host", ["localhost", "printer.local", "10.0.0.1", "0x7f.1", "2130706433", "[::1]", "[::ffff:10.0.0.1]", "router"]
 )
 def test_private_hosts_join_no_list(home, host):
-    assert "private" in Safety(load_settings(home)).objection("ir", f"http://{host}/")
+    assert "private" in Safety(load_settings(home), {}).objection("ir", f"http://{host}/")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_deny_file_as_windows_saves_it(tmp_path, encoding):
     text = '# Too risky\r\n\r\n"a.example",,\r\n\u200b.il\u00a0 # since 2019\r\n;;\r\n'
     (tmp_path / "deny.txt").write_bytes(text.encode(encoding))
-    safety = Safety(load_settings(tmp_path, deny_file="deny.txt"))
+    safety = Safety(load_settings(tmp_path, deny_file="deny.txt"), {})
     found = [bool(safety.objection("ir", f"http://{host}/")) for host in ("a.example", "b.il", "c.example")]
     assert found == [True, True, False]
 
@@ -55,7 +55,7 @@ def test_a_deny_file_as_windows_saves_it(tmp_path, encoding):
 def test_no_deny_rule_is_guessed(tmp_path, rule, codec):
     (tmp_path / "deny.txt").write_bytes(f".il\r\n{rule}\r\n".encode(codec))
     with pytest.raises(InputError, match=r"deny\.txt:2 is not UTF-8"):
-        Safety(load_settings(tmp_path, deny_file="deny.txt")).check_rules([])
+        Safety(load_settings(tmp_path, deny_file="deny.txt"), {}).check_rules([])
     (tmp_path / "probekeeper.toml").write_bytes(f'[lists.ir]\ndeny = [\n".il",\n"{rule}"]\n'.encode(codec))
     with pytest.raises(InputError, match=r"probekeeper\.toml:2 is not UTF-8"):
         load_settings(tmp_path)
@@ -63,7 +63,7 @@ def test_no_deny_rule_is_guessed(tmp_path, rule, codec):
 
 def test_a_comment_in_a_code_page_gives_only_a_warning(tmp_path, caplog):
     (tmp_path / "deny.txt").write_bytes("# Café\n.il # Café\n".encode("cp1252"))
-    assert Safety(load_settings(tmp_path, deny_file="deny.txt")).objection("ir", "http://a.il/")
+    assert Safety(load_settings(tmp_path, deny_file="deny.txt"), {}).objection("ir", "http://a.il/")
     assert "is not UTF-8" in caplog.text
 
 
@@ -71,7 +71,7 @@ def test_a_comment_in_a_code_page_gives_only_a_warning(tmp_path, caplog):
 def test_a_rule_that_cannot_be_read_is_refused_by_line(tmp_path, line):
     (tmp_path / "deny.txt").write_text(f".il\n{line}\n")
     with pytest.raises(InputError, match=r"deny\.txt:2"):
-        Safety(load_settings(tmp_path, deny_file="deny.txt")).objection("ir", "http://c.example/")
+        Safety(load_settings(tmp_path, deny_file="deny.txt"), {}).objection("ir", "http://c.example/")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_links_that_more_sites_share_come_first_and_buttons_are_skipped():
 
 def test_needs_take_turns_within_the_query_budget():
     wants = [[Theme("fa", 1, ["a", "b", "c", "d", "e f"])], [Theme("en", 2, ["w", "x"])]]
-    queries = plan_queries("ir", wants, 5)
+    queries = plan_queries("ir", "ir", wants, 5)
     assert [(query.text, query.exact) for query in queries] == [
         ("a b", False),
         ("w x", False),
@@ -89,7 +89,7 @@ def test_needs_take_turns_within_the_query_budget():
         ("e f", True),
     ]
     assert (queries[0].country, queries[0].language, queries[0].topic_id) == ("ir", "fa", 1)
-    assert plan_queries("global", wants, 1, harvests_before=1)[0].text == "a d"
+    assert plan_queries("global", None, wants, 1, harvests_before=1)[0].text == "a d"
 
 
 def test_a_lists_languages_are_those_of_its_pages():

@@ -14,6 +14,7 @@ from probekeeper.curation.queue import withdraw_lapsed
 from probekeeper.curation.removals import note_removals
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
+from probekeeper.lists.countries import stored_countries
 from probekeeper.store.database import hold_until_commit
 from probekeeper.store.objects import POINTER, has_object
 from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals
@@ -70,7 +71,7 @@ def decide_each(
     if rejudge_outdated(ws):
         with ws.db.write() as connection:
             hold_until_commit(connection, "curation")
-            withdraw_lapsed(CurrentLists(connection, Safety(ws.settings), ws.now()))
+            withdraw_lapsed(CurrentLists(connection, Safety(ws.settings, stored_countries(connection)), ws.now()))
     return outcome
 
 

@@ -15,6 +15,7 @@ from probekeeper.curation.queue import raise_proposals, withdraw_lapsed
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.cleaning import clean_url
+from probekeeper.lists.countries import stored_countries
 from probekeeper.settings import Settings
 from probekeeper.store.database import hold_until_commit, storable
 from probekeeper.store.schema.lists import decisions, entries, lists, proposals, study_lists
@@ -50,7 +51,7 @@ class Decider:
         """`visited` has, by proposal id, what a fresh visit found against its URL, or None."""
         hold_until_commit(connection, "curation")
         self._connection = connection
-        self._safety = Safety(settings)
+        self._safety = Safety(settings, stored_countries(connection))
         self._now = now
         self._actor = actor
         self._visited = visited or {}

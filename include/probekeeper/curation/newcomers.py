@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from probekeeper.curation.safety import Safety, check_settings
+from probekeeper.curation.safety import Safety, check_settings, load_safety
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
     """Visits the URL and returns any warnings. Raises InputError if it, or anywhere that it leads, is unsafe."""
-    url, safety = clean_url(url), Safety(ws.settings)
+    url, safety = clean_url(url), load_safety(ws)
     # A denied URL is not even fetched.
     if objection := safety.objection(list_name, url):
         raise InputError(f"{url} may not join {list_name}. {objection}")
@@ -32,7 +32,7 @@ def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
 
 def vet_again(ws: Workspace, newcomers: Sequence[tuple[Row[Any], str]]) -> dict[int, str | None]:
     """Visits the URLs that old proposals would list. Returns, by proposal id, what now speaks against each."""
-    safety, categories = Safety(ws.settings), {url: [proposal.category_code] for proposal, url in newcomers}
+    safety, categories = load_safety(ws), {url: [proposal.category_code] for proposal, url in newcomers}
     visits = {visit.snapshot.url: visit for visit in check_urls(ws, categories, categories)}
     faults = {}
     for proposal, url in newcomers:

@@ -4,7 +4,7 @@ import logging
 import posixpath
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from sqlalchemy import select
 
 from probekeeper.errors import InputError, SettingsError
+from probekeeper.lists.countries import stored_countries
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy, Settings
 from probekeeper.store.schema.lists import lists
@@ -63,8 +64,10 @@ def _place(url: str) -> str:
 
 
 class Safety:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, countries: Mapping[str, str]) -> None:
+        """`countries` has the stored country of each theme list, whose rules bind it. See `load_safety`."""
         self._settings = settings
+        self._countries = countries
         self._rules: dict[str, dict[str, list[DenyRule]]] = {}
 
     def objection(self, list_name: str, url: str, *, public: bool = False) -> str | None:
@@ -82,19 +85,35 @@ class Safety:
                     return "It breaks a deny rule." if public else f"It breaks the deny rule {rule.text}."
         return None
 
+    def policy_for(self, list_name: str) -> Policy:
+        """The list's policy. A theme list has its country's languages, and no sensitive category that it lacks."""
+        policy = self._settings.policy_for(list_name)
+        if list_name not in self._countries:
+            return policy
+        country, own = self._settings.policy_for(self._countries[list_name]), self._settings.lists.get(list_name)
+        chosen = own.model_fields_set if own else set()
+        wanted = (policy if "sensitive_categories" in chosen else country).sensitive_categories
+        return policy.model_copy(
+            update={
+                "sensitive_categories": tuple(code for code in wanted if code in country.sensitive_categories),
+                "languages": (policy if "languages" in chosen else country).languages,
+            }
+        )
+
     def check_rules(self, list_names: Collection[str]) -> list[str]:
         """Returns a warning for each policy that names no list. Raises InputError for a rule that cannot be read."""
         self._rules_for(GLOBAL)
         return [
             f"The settings have [lists.{name}], but there is no such list. "
             "Its policy and deny rules apply to no country. Use the name of the list's file."
-            for name in sorted(self._settings.lists.keys() - set(list_names))
+            for name in sorted(self._settings.lists.keys() - {*list_names, *self._countries.values()})
         ]
 
     def _rules_for(self, list_name: str) -> dict[str, list[DenyRule]]:
         if list_name not in self._rules:
             # Probes in every country test the global list, so every country's rules bind it.
-            own = [policy for name, policy in self._settings.lists.items() if list_name.lower() in (name, GLOBAL)]
+            binding = (list_name.lower(), self._countries.get(list_name.lower()))
+            own = [policy for name, policy in self._settings.lists.items() if name in binding or GLOBAL in binding]
             rules: dict[str, list[DenyRule]] = {}
             for policy in (self._settings, *own):
                 for rule in self._read(policy):
@@ -111,6 +130,11 @@ class Safety:
             if not any(lines):
                 _warn_of_empty_file(path)
             yield from (parse_deny_rule(text, f"{path}:{number}") for number, text in enumerate(lines, 1) if text)
+
+
+def load_safety(ws: Workspace) -> Safety:
+    with ws.db.read() as connection:
+        return Safety(ws.settings, stored_countries(connection))
 
 
 @cache
@@ -130,4 +154,4 @@ def check_settings(ws: Workspace) -> list[str]:
         raise SettingsError(f"blocking_evidence names {path}, which is not a file. Give ooni, off, or a file's path.")
     with ws.db.read() as connection:
         names = set(connection.scalars(select(lists.c.name)))
-    return Safety(ws.settings).check_rules(names)
+    return load_safety(ws).check_rules(names)

@@ -14,7 +14,7 @@ from probekeeper.curation.listed import load_listed
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import open_drafts, withdraw_lapsed, withdraw_others
 from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
-from probekeeper.curation.safety import Safety
+from probekeeper.curation.safety import Safety, load_safety
 from probekeeper.curation.upkeep import upkeep_drafts
 from probekeeper.errors import ServiceError
 from probekeeper.history.status import Status, derive_status, is_current
@@ -37,7 +37,7 @@ _RETIREMENTS_NAMED = 20
 def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False) -> dict[str, int]:
     """Curates every list. Counts the rows retired or kept as blocked, and the proposals new or waiting."""
     deaths = _find_deaths(ws, as_of, live, offline)
-    safety = Safety(ws.settings)
+    safety = load_safety(ws)
     with ws.db.write() as connection:
         began, ended = update_incidents(connection, ws.now())
         incidents = load_incidents(connection)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import select
 
-from probekeeper.curation.safety import Safety
+from probekeeper.curation.safety import load_safety
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.kinship import CopyLikeness, Kinship, compare_pages, kernel_terms, search_similarity
@@ -135,7 +135,7 @@ class CopySearch:
 
 def web_copies(ws: Workspace, url: str) -> list[Copy]:
     """The copies of the URL's last good capture or, if it has none, of its page today."""
-    search, safety = CopySearch(ws), Safety(ws.settings)
+    search, safety = CopySearch(ws), load_safety(ws)
     if not search.is_available:
         raise SettingsError(NO_ENGINE_ADVICE)
     original = last_good_reading(ws, url)

@@ -7,7 +7,6 @@ from itertools import islice, zip_longest
 from typing import TypeVar
 
 from probekeeper.harvest.sources.base import Query
-from probekeeper.lists.records import country_of
 from probekeeper.reading.words import split_words
 
 _Item = TypeVar("_Item")
@@ -24,6 +23,7 @@ class Theme:
     topic_id: int | None
     # Words and phrases, best first.
     keywords: Sequence[str]
+    category: str | None = None
 
 
 def main_languages(page_languages: Iterable[str | None]) -> list[str]:
@@ -39,14 +39,13 @@ def take_turns(groups: Iterable[Iterable[_Item]]) -> Iterator[_Item]:
 
 
 def plan_queries(
-    list_name: str, wants: Sequence[Sequence[Theme]], budget: int, harvests_before: int = 0
+    list_name: str, country: str | None, wants: Sequence[Sequence[Theme]], budget: int, harvests_before: int = 0
 ) -> list[Query]:
     """Makes queries from each want in turn, and within it from each theme. A later harvest pairs keywords anew."""
-    country = list_name if country_of(list_name) else None
     searches = take_turns(take_turns(_searches(theme, harvests_before) for theme in themes) for themes in wants)
     queries = {
         (theme.language, frozenset(text.split())): Query(
-            text, theme.language, country, theme.topic_id, is_phrase, list_name=list_name
+            text, theme.language, country, theme.topic_id, is_phrase, list_name=list_name, category=theme.category
         )
         for theme, text, is_phrase in searches
     }

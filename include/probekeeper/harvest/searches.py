@@ -47,9 +47,9 @@ def queries_for(ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -
         *take_turns([map(themes.of_category, thin), thin_topics]),
         *map(themes.of_category, more),
     ]
-    queries = plan_queries(plan.list_name, wants, plan.policy.harvest_queries, harvests_before)
+    queries = plan_queries(plan.list_name, plan.country, wants, plan.policy.harvest_queries, harvests_before)
     return [replace(query, english=_in_english(ws, query)) for query in queries] or [
-        Query("", list_name=plan.list_name)
+        Query("", country=plan.country, list_name=plan.list_name)
     ]
 
 
@@ -80,11 +80,12 @@ class _Themes:
             for language in self._plan.languages
             if self._examples
         ]
-        return [
+        themes = [
             *(theme for topic in _commonest(lost) for theme in self.of_topic(topic)),
             *own_words,
             *(theme for topic in main_topics for theme in self.of_topic(topic)),
         ]
+        return [replace(theme, category=code) for theme in themes]
 
 
 def _commonest(topic_ids: Iterable[int | None]) -> list[int]:

@@ -12,7 +12,7 @@ from sqlalchemy import Row, select
 from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
-from probekeeper.curation.safety import Safety
+from probekeeper.curation.safety import Safety, load_safety
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
 from probekeeper.harvest.kinship import Kinship
@@ -51,7 +51,7 @@ def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]
 
     Raises ServiceError if the search engines fail for good, or for every URL. What was found until then is kept.
     """
-    search, safety = CopySearch(ws), Safety(ws.settings)
+    search, safety = CopySearch(ws), load_safety(ws)
     if not search.is_available:
         log.info("%s", NO_ENGINE_ADVICE)
         return []
@@ -136,7 +136,7 @@ def _sites(url: str, original: Reading, copies: list[Copy], is_dead: bool) -> li
 
 
 def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[Copy], copies: int) -> Iterator[Draft]:
-    barred = SENSITIVE - set(ws.settings.policy_for(row.list_name).sensitive_categories)
+    barred = SENSITIVE - set(safety.policy_for(row.list_name).sensitive_categories)
     # What makes a site dangerous to test holds for its mirrors too.
     if row.category_code in barred or safety.objection(row.list_name, row.url):
         return

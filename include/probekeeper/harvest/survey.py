@@ -9,13 +9,14 @@ from sqlalchemy import Row, select
 
 from probekeeper.curation.listed import Member, load_members
 from probekeeper.curation.proposals import Action, State
-from probekeeper.curation.safety import Safety
+from probekeeper.curation.safety import load_safety
 from probekeeper.harvest.balance import Needs, Waiting, assess_needs
 from probekeeper.harvest.leads import Gate, hosts_listed_by_path
 from probekeeper.harvest.queries import main_languages
 from probekeeper.harvest.records import LeadOutcome
 from probekeeper.harvest.sensitive import category_of_address
 from probekeeper.history.status import Status
+from probekeeper.lists.countries import list_country
 from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy
 from probekeeper.store.schema.lists import curated_lists, proposals
@@ -31,6 +32,7 @@ _ENOUGH_EXAMPLES = 10
 @dataclass(frozen=True, slots=True)
 class HarvestPlan:
     list_name: str
+    country: str | None
     policy: Policy
     members: Sequence[Member]
     reference: Sequence[Member]
@@ -45,11 +47,12 @@ class Survey:
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
-        self._safety = Safety(ws.settings)
+        self._safety = load_safety(ws)
         self.members: dict[str, list[Member]] = defaultdict(list)
         with ws.db.read() as connection:
             # The global list goes first: what it takes, no other may.
             self.names = sorted(connection.scalars(curated_lists), key=lambda name: (name != GLOBAL, name))
+            self._countries = {name: list_country(connection, name) for name in self.names}
             for member in load_members(connection):
                 if member.list_name in self.names:
                     self.members[member.list_name].append(member)
@@ -58,7 +61,7 @@ class Survey:
             self._fingerprints = {row.id: int(row.fingerprint, 16) for row in rows if row.fingerprint}
 
     def plan(self, list_name: str) -> HarvestPlan:
-        policy = self._ws.settings.policy_for(list_name)
+        policy = self._safety.policy_for(list_name)
         members = self.members[list_name]
         reference = (
             self.members.get(policy.reference_list.lower(), []) if policy.reference_list.lower() != list_name else []
@@ -74,7 +77,9 @@ class Survey:
         needs = assess_needs(members, reference, waiting, replaced, policy)
         languages = list(policy.languages) or main_languages(member.language for member in members)
         examples = self._examples([*members, *reference], needs.categories, languages)
-        return HarvestPlan(list_name, policy, members, reference, languages, needs, examples)
+        return HarvestPlan(
+            list_name, self._countries[list_name], policy, members, reference, languages, needs, examples
+        )
 
     def gate(self, plan: HarvestPlan) -> Gate:
         neighbours = self._neighbours(plan.list_name)

@@ -14,6 +14,7 @@ from probekeeper.categories import CATEGORIES
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import InputError
+from probekeeper.lists.countries import stored_countries
 from probekeeper.lists.importing import git_cache
 from probekeeper.lists.lint import global_file_for
 from probekeeper.lists.merging import KEPT_BY_PIN
@@ -48,7 +49,7 @@ def export_patches(
     home = str(ws.settings.home)
     with ws.db.read() as connection:
         origins = {found.name: found.origin for found in connection.execute(select(lists))}
-        decided = _load_decided(connection, home, Safety(ws.settings))
+        decided = _load_decided(connection, home, Safety(ws.settings, stored_countries(connection)))
     if unknown := [name for name in names if name.lower() not in origins]:
         raise InputError(f"There is no list named {unknown[0]}. Import it first.")
     with ExitStack() as checkouts:

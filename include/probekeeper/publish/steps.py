@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from probekeeper.curation.removals import lost_removals, note_removals, remove_again
-from probekeeper.curation.safety import Safety
+from probekeeper.curation.safety import load_safety
 from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
 from probekeeper.publish.contents import release_contents
@@ -108,7 +108,7 @@ def roll_back(ws: Workspace, release: str) -> Publication:
             check.adopt()
         publication = publisher.roll_back(release)
         (note_release if is_older else save_last_release)(ws, _release(publisher, publication.version))
-    manifest, safety = load_manifest(ws.published, publication.version), Safety(ws.settings)
+    manifest, safety = load_manifest(ws.published, publication.version), load_safety(ws)
     for name in manifest.lists:
         for item in load_list(ws.published, manifest, name):
             if objection := safety.objection(name, item.row.url):

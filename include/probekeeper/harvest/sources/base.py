@@ -45,6 +45,8 @@ class Query:
     english: str = ""
     # The list that is being filled.
     list_name: str = ""
+    # The category code that is wanted, if the search is for one.
+    category: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

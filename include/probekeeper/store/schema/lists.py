@@ -29,6 +29,10 @@ lists = Table(
     Column("imported_at", Moment, nullable=False),
     # Visited and scored, but never published or curated. It is fixed when the list is first imported.
     Column("study_only", Boolean, nullable=False, server_default=false()),
+    # A theme list's country, in lower case. Null where the list's name says it.
+    Column("country", Text),
+    # The category and keywords that harvests look for. Null for a list that is harvested for its balance.
+    Column("brief", Json),
 )
 
 entries = Table(
