@@ -11,9 +11,29 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 10
 
 
+# Is told what is being done, how many items are finished, and of how many.
+Watcher = Callable[[str, int, int | None], object]
+
+
 @contextmanager
-def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None, watcher: Watcher | None = None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the number of items just finished."""
+    with _shown(label, total) as show:
+        done = 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            show(count)
+            if watcher:
+                watcher(label, done, total)
+
+        advance(0)
+        yield advance
+
+
+@contextmanager
+def _shown(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress

@@ -48,6 +48,9 @@ def run(
         str | None, typer.Option(metavar="YYYY-MM-DD", help="Use the archive's captures up to this date.")
     ] = None,
     visit_all: Annotated[bool, typer.Option("--all", help="Visit every URL, due or not.")] = False,
+    list_name: Annotated[
+        str | None, typer.Option("--list", metavar="NAME", help="Visit and curate only this list.")
+    ] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Run one cycle: import, snapshot, judge, curate, publish.
@@ -57,7 +60,9 @@ def run(
     from probekeeper.cycle.running import run_cycle
 
     day = _parse_date(as_of) if as_of else None
-    outcome = run_cycle(open_workspace(), lists or (), archive=archive, as_of=day, visit_all=visit_all)
+    outcome = run_cycle(
+        open_workspace(), lists or (), archive=archive, as_of=day, visit_all=visit_all, list_name=list_name
+    )
     if output is Format.TEXT:
         print(outcome.describe())
     else:

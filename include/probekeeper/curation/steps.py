@@ -34,9 +34,11 @@ _RELOCATION = "relocation"
 _RETIREMENTS_NAMED = 20
 
 
-def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False) -> dict[str, int]:
-    """Curates every list. Counts the rows retired or kept as blocked, and the proposals new or waiting."""
-    deaths = _find_deaths(ws, as_of, live, offline)
+def curate(
+    ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False, only: str | None = None
+) -> dict[str, int]:
+    """Curates every list, or `only` one. Counts the rows retired or kept as blocked, and the proposals."""
+    deaths = _find_deaths(ws, as_of, live, offline, only)
     safety = load_safety(ws)
     with ws.db.write() as connection:
         began, ended = update_incidents(connection, ws.now())
@@ -46,7 +48,7 @@ def curate(ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False)
 
     counts: Counter[str] = Counter(retired=0, kept_as_blocked=0, held_in_incidents=0)
     relocations: list[Draft] = []
-    for name in names:
+    for name in names if only is None else {only}.intersection(names):
         with ws.db.write() as connection:
             relocations += _curate_list(ws, connection, name, deaths, incidents, safety, counts)
     with ws.db.write() as connection:
@@ -144,11 +146,12 @@ def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names:
     open_drafts(connection, missing, _RELOCATION, ws.now())
 
 
-def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool) -> dict[int, Death]:
+def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool, only: str | None) -> dict[int, Death]:
     """Finds the listed URLs that are dead on current evidence, by id."""
     deaths: dict[int, Death] = {}
     with ws.db.read() as connection:
         query = select(urls.c.id, urls.c.url, entries.c.list_name).join(entries)
+        query = query if only is None else query.where(entries.c.list_name == only)
         rows = connection.execute(
             query.where(urls.c.status == Status.DEAD, ~urls.c.pinned, is_listed, is_curated)
         ).all()

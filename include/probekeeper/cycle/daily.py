@@ -3,11 +3,12 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, func, select, update
 
+from probekeeper.curation.lookups import require_list
 from probekeeper.curation.safety import check_settings
 from probekeeper.curation.steps import curate
 from probekeeper.cycle.group_visits import visit_groups
@@ -19,7 +20,7 @@ from probekeeper.lists.importing import import_lists
 from probekeeper.private_store import require_sound_state
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import upsert
-from probekeeper.store.schema.lists import is_visited, lists
+from probekeeper.store.schema.lists import is_visited_for, lists
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.verdicts.records import RuleTrait, Verdict
 from probekeeper.visits.checking import explain_unrendered
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 
 # A shard costs a process start, which fewer URLs do not repay.
 _LEAST_URLS_PER_SHARD = 200
+_LONGEST_CYCLE = timedelta(days=1)
 
 
 class Plan(NamedTuple):
@@ -45,12 +47,17 @@ def begin_cycle(
     sources: Sequence[str],
     visit_all: bool = False,
     on_planned: Callable[[Plan], object] = lambda _: None,
+    list_name: str | None = None,
 ) -> Plan:
-    """Imports the lists and tests our own network. A key that was used before resumes that cycle."""
+    """Imports the lists and tests our own network. A key that was used before resumes that cycle.
+
+    With `list_name`, the cycle visits and curates that list alone.
+    """
     unreadable = sync_lists(ws, sources)
-    _close_abandoned(ws, key)
+    list_name = require_list(ws, list_name) if list_name is not None else None
+    _close_abandoned(ws, key, list_name)
     update_statuses(ws)
-    cycle = open_cycle(ws, key, ws.now(), live=True, visit_all=visit_all, unreadable=unreadable)
+    cycle = open_cycle(ws, key, ws.now(), live=True, visit_all=visit_all, unreadable=unreadable, list_name=list_name)
     due = due_urls(ws, cycle.id)
     plan = Plan(cycle.id, max(1, min(ws.settings.workers or _cores(), len(due) // _LEAST_URLS_PER_SHARD)))
     on_planned(plan)
@@ -70,11 +77,8 @@ def snapshot_shard(
     return len(due)
 
 
-def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict[str, int]:
-    """Turns the cycle's verdicts into statuses, retirements and proposals, and returns its counts.
-
-    An `offline` cycle asks no service.
-    """
+def settle_cycle(ws: Workspace, cycle_id: int) -> Row[Any]:
+    """Applies the guard, closes the cycle and derives statuses. It changes no list."""
     cycle = _load_cycle(ws, cycle_id)
     if cycle.state == "stopped":
         raise VantageError(
@@ -87,9 +91,18 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
             visit_groups(ws, cycle)
         close_cycle(ws, cycle, "done")
     update_statuses(ws)
+    return cycle
+
+
+def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict[str, int]:
+    """Turns the cycle's verdicts into statuses, retirements and proposals, and returns its counts.
+
+    An `offline` cycle asks no service.
+    """
+    cycle = settle_cycle(ws, cycle_id)
     # A live cycle may be finished long after it began, and must not act on what is stale by then.
     as_of = ws.now() if cycle.live else cycle.as_of
-    counts = _count_captures(ws, cycle_id) | curate(ws, as_of, live=cycle.live, offline=offline)
+    counts = _count_captures(ws, cycle_id) | curate(ws, as_of, live=cycle.live, offline=offline, only=cycle.list_name)
     with ws.db.write() as connection:
         connection.execute(update(cycles).where(cycles.c.id == cycle_id).values(counts=counts))
     if cycle.live:
@@ -97,7 +110,7 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
         if blocked := counts[Verdict.BLOCKED]:
             log.warning("Our network is filtered: %d URLs showed a block page. Those visits do not count.", blocked)
     write_metrics_file(ws)
-    _require_judged(ws, cycle_id)
+    require_judged(ws, cycle_id)
     return counts
 
 
@@ -123,7 +136,14 @@ def sync_lists(ws: Workspace, sources: Sequence[str]) -> list[str]:
 
 
 def open_cycle(
-    ws: Workspace, key: str, as_of: datetime, *, live: bool, visit_all: bool = False, unreadable: Sequence[str] = ()
+    ws: Workspace,
+    key: str,
+    as_of: datetime,
+    *,
+    live: bool,
+    visit_all: bool = False,
+    unreadable: Sequence[str] = (),
+    list_name: str | None = None,
 ) -> Row[Any]:
     with ws.db.write() as connection:
         # A cycle that was cut short gives up its key, so that a retry starts clean.
@@ -131,7 +151,9 @@ def open_cycle(
         if earlier := connection.scalar(select(cycles.c.id).where(*cut_short)):
             connection.execute(update(cycles).where(*cut_short).values(key=f"{key} (cycle {earlier})"))
         values = {"live": live, "visit_all": visit_all, "as_of": as_of, "started_at": ws.now(), "state": "running"}
-        connection.execute(upsert(connection, cycles).values(key=key, **values).on_conflict_do_nothing())
+        connection.execute(
+            upsert(connection, cycles).values(key=key, list_name=list_name, **values).on_conflict_do_nothing()
+        )
         connection.execute(update(cycles).where(cycles.c.key == key).values(unreadable_files=list(unreadable)))
         return connection.execute(select(cycles).where(cycles.c.key == key)).one()
 
@@ -145,7 +167,8 @@ def due_urls(ws: Workspace, cycle_id: int, shard: int = 0, shards: int = 1) -> l
     visited = select(captures.c.id).where(
         captures.c.url_id == urls.c.id, captures.c.captured_at.between(cycle.started_at, latest), ~captures.c.void
     )
-    query = select(urls.c.id, urls.c.shard_key).where(urls.c.shard_key % shards == shard, is_visited, ~visited.exists())
+    in_shard = urls.c.shard_key % shards == shard
+    query = select(urls.c.id, urls.c.shard_key).where(in_shard, is_visited_for(cycle.list_name), ~visited.exists())
     if not cycle.visit_all:
         due_at = urls.c.next_visit_at
         query = query.where(due_at.is_(None) | (due_at <= cycle.as_of) | (urls.c.last_checked_at > latest))
@@ -153,12 +176,14 @@ def due_urls(ws: Workspace, cycle_id: int, shard: int = 0, shards: int = 1) -> l
         return [Due(*row) for row in connection.execute(query)]
 
 
-def _close_abandoned(ws: Workspace, key: str) -> None:
+def _close_abandoned(ws: Workspace, key: str, list_name: str | None) -> None:
     """Closes the cycles that were killed. Their visits still count if they pass the guard."""
     with ws.db.read() as connection:
         running = connection.execute(select(cycles).where(cycles.c.state == "running", cycles.c.key != key)).all()
     for cycle in running:
-        close_cycle(ws, cycle, "stopped" if cycle.live and find_fault(ws, cycle) else "interrupted")
+        # An audit and Airflow's daily cycle may be at work side by side.
+        if cycle.list_name == list_name or ws.now() - cycle.started_at > _LONGEST_CYCLE:
+            close_cycle(ws, cycle, "stopped" if cycle.live and find_fault(ws, cycle) else "interrupted")
 
 
 def _follows_a_stop(ws: Workspace, cycle: Row[Any]) -> bool:
@@ -178,7 +203,7 @@ def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
     raise VantageError(message)
 
 
-def _require_judged(ws: Workspace, cycle_id: int) -> None:
+def require_judged(ws: Workspace, cycle_id: int) -> None:
     """Raises if the judge crashed on most pages. One hostile page must not fail a cycle."""
     counted = select(func.count()).where(captures.c.cycle_id == cycle_id)
     crashed = captures.c.rule.in_(RuleTrait.JUDGE_CRASHED.rules)

@@ -12,6 +12,7 @@ from probekeeper.history.incidents import LEAST_FOR_AN_INCIDENT, SEVERAL, Group
 from probekeeper.history.losses import load_clusters, load_groups
 from probekeeper.history.status import Status
 from probekeeper.store.database import batches
+from probekeeper.store.schema.lists import is_visited_for
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD
 from probekeeper.visits.due import Due, snapshot_urls
@@ -30,7 +31,7 @@ def visit_groups(ws: Workspace, cycle: Row[Any]) -> None:
             verdicts = {row.url_id: row.verdict for row in connection.execute(seen)}
             wanted = (_in_suspect_groups(connection, verdicts) | _in_incidents(connection, verdicts)) - verdicts.keys()
             wanted = wanted or _sample_before_retiring(connection, cycle, verdicts, ws.settings.strike_span_days)
-            query = select(urls.c.id, urls.c.shard_key).where(~urls.c.purged)
+            query = select(urls.c.id, urls.c.shard_key).where(is_visited_for(cycle.list_name))
             due = [Due(*row) for ids in batches(wanted) for row in connection.execute(query.where(urls.c.id.in_(ids)))]
         if not due:
             return

@@ -20,7 +20,7 @@ from probekeeper.history.vantage import (
     wrong_clock,
 )
 from probekeeper.store.database import hold_until_commit
-from probekeeper.store.schema.lists import is_visited
+from probekeeper.store.schema.lists import is_visited_for
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.records import ALIVE
@@ -39,7 +39,7 @@ def visit_sample(ws: Workspace, cycle: Row, due: Sequence[Due]) -> None:
     """Visits the guard's sample, drawn from the due URLs where possible. These visits count like any other."""
     size = ws.settings.vantage_sample
     with ws.db.read() as connection:
-        query = select(urls.c.id, urls.c.shard_key).where(_recently_alive(cycle.as_of), is_visited)
+        query = select(urls.c.id, urls.c.shard_key).where(_recently_alive(cycle.as_of), is_visited_for(cycle.list_name))
         alive = {Due(*row) for row in connection.execute(query)}
     sample: list[Due] = []
     for choice in (alive.intersection(due), alive, due if len(alive) < ENOUGH_TO_TELL else ()):

@@ -56,8 +56,11 @@ def run_cycle(
     archive: str | None = None,
     as_of: date | None = None,
     visit_all: bool = False,
+    list_name: str | None = None,
 ) -> CycleResult:
     """Imports, snapshots, judges, curates and publishes. With an archive, no listed site is contacted."""
+    if list_name is not None and archive:
+        raise InputError("--list is for the live web. To read one list's past, use a --home that holds only that list.")
     if as_of and not archive:
         raise InputError("--as-of needs --archive: today's pages cannot be stored under another date.")
     if as_of and as_of > ws.now().date():
@@ -69,7 +72,7 @@ def run_cycle(
             if archive:
                 return _run_from_archive(ws, key, sources, archive, as_of or ws.now().date())
             with Workers(ws) as workers:
-                plan = begin_cycle(ws, key, sources, visit_all, workers.start)
+                plan = begin_cycle(ws, key, sources, visit_all, workers.start, list_name)
                 workers.run(plan)
             return _finish(ws, plan.cycle_id)
     except ProbekeeperError as error:

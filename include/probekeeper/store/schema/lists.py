@@ -3,6 +3,7 @@
 from sqlalchemy import (
     Boolean,
     Column,
+    ColumnElement,
     Float,
     ForeignKey,
     Index,
@@ -136,3 +137,11 @@ current_category = func.coalesce(entries.c.category_override, entries.c.category
 # Conditions on `urls`.
 is_on_a_list = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_listed, is_curated).exists()
 is_visited = select(entries.c.id).where(entries.c.url_id == urls.c.id, is_watched).exists() & ~urls.c.purged
+
+
+def is_visited_for(list_name: str | None) -> ColumnElement[bool]:
+    """Matches the URLs that a cycle over this list may visit. None stands for all lists."""
+    if list_name is None:
+        return is_visited
+    own = entries.c.url_id == urls.c.id, entries.c.list_name == list_name
+    return select(entries.c.id).where(*own, is_watched).exists() & ~urls.c.purged

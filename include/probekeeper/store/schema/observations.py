@@ -66,6 +66,8 @@ cycles = Table(
     Column("counts", Json),
     # The list files that its import could not read.
     Column("unreadable_files", Json),
+    # The one list that it visits, or null for all.
+    Column("list_name", Text),
 )
 
 captures = Table(
