@@ -18,6 +18,7 @@ from probekeeper.cli.common import (
     printable,
     report_refusals,
 )
+from probekeeper.curation.proposals import Strength
 from probekeeper.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,13 +34,18 @@ Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="As `probekeeper
 Urls = Annotated[list[str], typer.Argument(metavar="URL...", help="As listed.")]
 ListName = Annotated[str, typer.Argument(metavar="LIST", help="The list's name, such as ir.")]
 Category = Annotated[str, typer.Argument(help="A category code, such as NEWS.")]
+ActionOption = Annotated[str | None, typer.Option(help="Only this action, such as add or retire.")]
+StrengthOption = Annotated[
+    Strength | None, typer.Option(case_sensitive=False, help="Confirmed: an independent witness agrees.")
+]
 Note = Annotated[str, typer.Option(help="A private note for the decision log; never published.")]
 
 
 @app.command()
 def proposals(
     list_name: ListOption = None,
-    action: Annotated[str | None, typer.Option(help="Only this action, such as add or retire.")] = None,
+    action: ActionOption = None,
+    strength: StrengthOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """List the proposals that wait for a decision, most useful first.
@@ -48,13 +54,15 @@ def proposals(
     """
     from probekeeper.curation.lookups import waiting_proposals
 
-    records = waiting_proposals(open_workspace(), list_name, action)
+    records = waiting_proposals(open_workspace(), list_name, action, strength)
     if output is Format.TEXT:
         for record in records:
             record["action"] += "!" * record["urgent"]
             record["url"] += f" -> {record['target']}" if record["target"] else ""
             record["reason"] += f" {record['evidence'].get('waits_because', '')}"
-    print_records(records, output, ("id", "list", "action", "category_code", "url", "reason"), "Nothing waits.")
+    print_records(
+        records, output, ("id", "list", "action", "strength", "category_code", "url", "reason"), "Nothing waits."
+    )
 
 
 @app.command()

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.listed import ListedRow, load_listed
-from probekeeper.curation.proposals import Action
+from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import entries, is_curated, is_listed
+from probekeeper.store.schema.lists import decisions, entries, is_curated, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag, Verdict
@@ -47,7 +47,15 @@ class CurrentLists:
     def was_removed_on_purpose(self, list_name: str, url: str) -> bool:
         """Returns whether a curator retired it for another reason than death, such as danger."""
         row = self.row(list_name, url)
-        return bool(row and row.retired and row.removed_by == Action.RETIRE and row.retired_for is None)
+        return bool(
+            row and row.retired and row.removed_by in (Action.RETIRE, Action.INSPECT) and row.retired_for is None
+        )
+
+    def was_accepted_since(self, url: str, moment: datetime) -> bool:
+        """Returns whether a curator has since vouched for the page that the URL shows."""
+        accepted = decisions.c.action == Action.ACCEPT, decisions.c.outcome == State.APPROVED
+        since = decisions.c.url == url, decisions.c.decided_at >= moment, decisions.c.undone_at.is_(None)
+        return self.connection.scalar(select(decisions.c.id).where(*accepted, *since)) is not None
 
     def twin(self, list_name: str, url: str, *, exact: bool) -> Row | None:
         """Returns a row that makes the URL a duplicate on the list."""

@@ -1,6 +1,6 @@
 """Carries out decisions and logs them. Every way onto or off a list passes through here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -65,6 +65,8 @@ class Decider:
         if why := kind.lapsed(proposal, self._lists()) or self._visited.get(proposal_id):
             self._set_state(proposal_id, State.WITHDRAWN)
             raise ConflictError(f"Proposal {proposal_id} no longer applies, and is withdrawn. {why}")
+        if category and kind.category_keeps_row:
+            return self._keep_as(proposal, category, note)
         is_stale = self._now - proposal.created_at > _VISIT_AGAIN_AFTER and proposal_id not in self._visited
         if is_stale and (url := kind.newcomer(proposal, self._lists())):
             raise NeedsVisitError(proposal, url)
@@ -153,10 +155,7 @@ class Decider:
             raise InputError(f"Decision {decision_id} ({decision.action}) cannot be undone from the log.")
         before = decision.before or {}
         with self._connection.begin_nested():
-            followed = decisions.c.id.in_([other["id"] for other in before.get("decisions", ())])
-            for other in self._connection.execute(
-                select(decisions).where(followed, decisions.c.undone_at.is_(None))
-            ).all():
+            for other in self._standing(before.get("decisions", ())):
                 self.undo(other.id)
                 self._set_state(other.proposal_id, State.WITHDRAWN)
             if before:
@@ -164,6 +163,8 @@ class Decider:
                 for earlier in before["entries"]:
                     self._require_safe_return(earlier)
                 revert(self._connection, before, self._now)
+            for answer in self._standing(before.get("answers", ())):
+                self.undo(answer.id)
         for proposal_id in filter(
             None, (decision.proposal_id, *(other["id"] for other in before.get("proposals", ())))
         ):
@@ -187,6 +188,13 @@ class Decider:
         self._tie_to(logged, "proposals", withdraw_lapsed(self._lists(), about=[draft.url, draft.target]))
         return logged
 
+    def _keep_as(self, proposal: Row, category: str, note: str) -> int:
+        """Rejects the proposal and gives its row the category, as one step to undo."""
+        rejected = self.reject(proposal.id, note)
+        recategorised = self.recategorise(proposal.list_name, proposal.url, category, note)
+        self._tie_to(recategorised, "answers", [rejected])
+        return recategorised
+
     def _tie_to(self, decision_id: int, table: str, ids: list[int]) -> None:
         """Records what followed from a decision, so that its undo takes that back too."""
         if ids:
@@ -194,6 +202,11 @@ class Decider:
             before = self._connection.scalar(select(decisions.c.before).where(this))
             tied = before | {table: [{"id": id_} for id_ in ids]}
             self._connection.execute(update(decisions).where(this).values(before=tied))
+
+    def _standing(self, tied: Iterable[dict[str, int]]) -> Sequence[Row]:
+        """Returns those of the decisions that are not undone."""
+        among = decisions.c.id.in_([other["id"] for other in tied])
+        return self._connection.execute(select(decisions).where(among, decisions.c.undone_at.is_(None))).all()
 
     def _require_safe_return(self, earlier: dict[str, Any]) -> None:
         query = select(entries, urls.c.url).join(urls).where(entries.c.id == earlier["id"])

@@ -15,7 +15,7 @@ from probekeeper.store.schema.topics import page_topics
 from probekeeper.verdicts.records import Verdict
 
 _DEAD_OR_UNREACHABLE = (Status.DEAD, Status.UNREACHABLE)
-_REMOVALS = (Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM)
+_REMOVALS = (Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM, Action.INSPECT)
 
 
 class Case(NamedTuple):

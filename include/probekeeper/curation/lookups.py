@@ -73,11 +73,13 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
     return [{**row, "flags": row["flags"].split(), "strike": numbers.get(row["id"])} for row in rows]
 
 
-def waiting_proposals(ws: Workspace, list_name: str | None = None, action: str | None = None) -> list[dict[str, Any]]:
+def waiting_proposals(
+    ws: Workspace, list_name: str | None = None, action: str | None = None, strength: str | None = None
+) -> list[dict[str, Any]]:
     if action:
         kind_of(action)
-    query = queue(list_name and require_list(ws, list_name), action)
-    shown = ("action", "url", "category_code", "target", "urgent", "reason", "created_at")
+    query = queue(list_name and require_list(ws, list_name), action, strength)
+    shown = ("action", "url", "category_code", "target", "urgent", "strength", "reason", "created_at")
     with ws.db.read() as connection:
         return [
             {"id": row.id, "list": row.list_name}

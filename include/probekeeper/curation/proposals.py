@@ -25,6 +25,7 @@ class Action(StrEnum):
     UNPIN = "unpin"
     ACCEPT = "accept"
     INCIDENT = "incident"
+    INSPECT = "inspect"
 
 
 class Concern(StrEnum):
@@ -34,6 +35,13 @@ class Concern(StrEnum):
     UNREACHABLE = "unreachable"
     UNSAFE = "unsafe"
     SPAM = "spam"
+
+
+class Strength(StrEnum):
+    """Whether an independent witness agrees with what we saw."""
+
+    CONFIRMED = "confirmed"
+    UNCONFIRMED = "unconfirmed"
 
 
 class State(StrEnum):
@@ -65,6 +73,7 @@ class Draft:
     since: datetime | None = None
     # Published in the reason's place, where that quotes something private.
     public_reason: str | None = None
+    strength: Strength = Strength.UNCONFIRMED
 
     @property
     def key(self) -> tuple[str, ...]:

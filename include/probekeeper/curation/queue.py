@@ -52,13 +52,15 @@ def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep
         connection.execute(update(proposals).where(proposals.c.id.in_(batch)).values(state=State.WITHDRAWN))
 
 
-def queue(list_name: str | None = None, action: str | None = None) -> Select[Any]:
+def queue(list_name: str | None = None, action: str | None = None, strength: str | None = None) -> Select[Any]:
     """Returns the open proposals, most useful first."""
     query = select(proposals).where(proposals.c.state == State.OPEN)
     if list_name:
         query = query.where(proposals.c.list_name == list_name)
     if action:
         query = query.where(proposals.c.action == action)
+    if strength:
+        query = query.where(proposals.c.strength == strength)
     return query.order_by(proposals.c.urgent.desc(), proposals.c.priority.desc(), proposals.c.id)
 
 
@@ -70,6 +72,7 @@ def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by:
         "concern": draft.concern or "",
         "since": draft.since,
         "evidence": dict(draft.evidence),
+        "strength": draft.strength,
         "urgent": draft.urgent,
         "priority": kind_of(draft.action).worth + 0.99 * min(max(float(draft.score), 0), 1),
         "state": State.OPEN,

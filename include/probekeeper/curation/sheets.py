@@ -16,7 +16,19 @@ from probekeeper.logs import escaped
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
 from probekeeper.workspace import Workspace
 
-_COLUMNS = ("id", "decision", "note", "list", "action", "url", "target", "category_code", "urgent", "reason")
+_COLUMNS = (
+    "id",
+    "decision",
+    "note",
+    "list",
+    "action",
+    "url",
+    "target",
+    "category_code",
+    "urgent",
+    "reason",
+    "strength",
+)
 _WORDS = {
     **dict.fromkeys(("approve", "approved", "yes", "y"), "approve"),
     **dict.fromkeys(("reject", "rejected", "no", "n"), "reject"),

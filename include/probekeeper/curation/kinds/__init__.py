@@ -11,6 +11,7 @@ KINDS: dict[str, ProposalKind] = {
     Action.MOVE: joining.Move(),
     Action.REPAIR: joining.Repair(),
     Action.RESTORE: joining.Restore(),
+    Action.INSPECT: leaving.Inspect(),
     Action.PIN: keeping.Pin(),
     Action.UNPIN: keeping.Unpin(),
     Action.ADD: joining.Add(),

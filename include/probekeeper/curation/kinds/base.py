@@ -9,6 +9,7 @@ from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Draft
+from probekeeper.history.status import Status
 
 Proposal = Row[Any]
 
@@ -21,6 +22,8 @@ class ProposalKind(ABC):
     worth: int
     # Whether a curator may give another category when approving it.
     takes_category = False
+    # Whether giving one keeps the row in that category, in place of the change that was proposed.
+    category_keeps_row = False
 
     @abstractmethod
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -40,6 +43,15 @@ class ProposalKind(ABC):
     def newcomer(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         """Returns the URL that approval would list, if no cycle is watching it."""
         return None
+
+
+def is_still_failing(proposal: Proposal, row: ListedRow) -> bool:
+    """Returns whether a proposal was made at first sight, before any case, and the URL has not been alive since."""
+    return (
+        bool((proposal.evidence or {}).get("first_sight"))
+        and row.status is Status.FAILING
+        and (row.last_good_at is None or row.last_good_at < (proposal.since or proposal.created_at))
+    )
 
 
 def why_not_removable(row: ListedRow | None) -> str | None:

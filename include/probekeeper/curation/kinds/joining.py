@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry
-from probekeeper.curation.kinds.base import Proposal, ProposalKind
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import danger_of, reason_to_restore
 from probekeeper.errors import ConflictError
@@ -88,7 +88,7 @@ class Move(ProposalKind):
             return f"It would be unsafe. {danger}"
         if lists.was_removed_on_purpose(proposal.list_name, proposal.target):
             return f"{proposal.target} was taken off the list on purpose."
-        if row.target != proposal.target and row.status is not Status.DEAD:
+        if row.target != proposal.target and row.status is not Status.DEAD and not is_still_failing(proposal, row):
             return f"The URL is {row.status} now, and does not lead to {proposal.target}."
         return None
 

@@ -3,12 +3,12 @@
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.incidents import load_incidents
-from probekeeper.curation.kinds.base import Proposal, ProposalKind, why_not_removable
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing, why_not_removable
 from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.upkeep import danger_of, lead_to_one_page
 from probekeeper.errors import ConflictError
 from probekeeper.history.status import Status
-from probekeeper.verdicts.records import Flag
+from probekeeper.verdicts.records import Flag, Verdict
 
 
 class Retire(ProposalKind):
@@ -29,13 +29,40 @@ class Retire(ProposalKind):
             return why_not_removable(row)
         if proposal.concern == Concern.SPAM:
             return None if Flag.SPAM in row.flags else "The page is no longer spam."
-        if proposal.since and not (row.case and row.case.grounds == proposal.grounds):
+        if (
+            proposal.since
+            and not (row.case and row.case.grounds == proposal.grounds)
+            and not is_still_failing(proposal, row)
+        ):
             return f"The URL is {row.status} now."
         return None
 
     def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
         # Otherwise the page that the curator has vouched for would never count as alive.
         if proposal.concern == Concern.SPAM and (page := lists.page_to_accept(proposal.url)):
+            edits.set_baseline_from(page, page.captured_at)
+
+
+class Inspect(Retire):
+    """Asks about a live URL that may no longer be what was listed, or is abandoned."""
+
+    label, effect, worth = "Inspect", "takes it off the list, or with a category keeps it there", 3
+    takes_category = category_keeps_row = True
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        row = lists.row(proposal.list_name, proposal.url)
+        if row is None or why_not_removable(row):
+            return why_not_removable(row)
+        if row.status is Status.DEAD:
+            return "The URL is dead now, which is another question."
+        if row.category_code != proposal.category_code:
+            return f"Its category is {row.category_code} now."
+        return "A curator has accepted its page." if lists.was_accepted_since(row.url, proposal.created_at) else None
+
+    def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
+        # Otherwise the page that the curator has vouched for would go on counting against the URL.
+        page = lists.page_to_accept(proposal.url)
+        if page and (page.verdict == Verdict.CHANGED or Flag.SPAM in page.flags.split()):
             edits.set_baseline_from(page, page.captured_at)
 
 

@@ -82,6 +82,8 @@ proposals = Table(
     # Published in the reason's place, where that quotes something private.
     Column("public_reason", Text),
     Column("evidence", Json),
+    # confirmed, if an independent witness agrees, or unconfirmed.
+    Column("strength", Text, nullable=False, server_default="unconfirmed"),
     Column("urgent", Boolean, nullable=False, server_default=false()),
     Column("priority", Float, nullable=False),
     # open, approved, rejected or withdrawn.
