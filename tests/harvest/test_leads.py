@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from probekeeper.curation.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.candidates import freshness
 from probekeeper.harvest.leads import Gate, choose_leads, hosts_listed_by_path, listable_form
 from probekeeper.harvest.queries import Theme, main_languages, plan_queries
 from probekeeper.harvest.records import LeadOutcome
-from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.links import outward_hits
 from probekeeper.reading.links import Link

@@ -65,14 +65,14 @@ class CurrentLists:
         query = select(entries.c.list_name, urls.c.url).join(urls).where(same, is_listed, is_curated)
         return self.connection.execute(query.where((entries.c.list_name == list_name) | covering)).first()
 
-    def objection(self, list_name: str, url: str) -> str | None:
+    def objection(self, list_name: str, url: str, category: str = "") -> str | None:
         """Says why the URL is unsafe for the list, by its rules or by the last visit."""
         seen = self._latest_evidence(url)
         unsafe = seen.reason if seen and Flag.UNSAFE in seen.flags.split() else None
-        return self.safety.objection(list_name, url) or unsafe
+        return self.safety.objection(list_name, url, category) or unsafe
 
-    def require_safe(self, list_name: str, url: str) -> None:
-        if objection := self.objection(list_name, url):
+    def require_safe(self, list_name: str, url: str, category: str) -> None:
+        if objection := self.objection(list_name, url, category):
             raise InputError(f"{url} may not join {list_name}. {objection}")
 
     def page_to_accept(self, url: str) -> Row[Any] | None:

@@ -212,7 +212,7 @@ class Decider:
         query = select(entries, urls.c.url).join(urls).where(entries.c.id == earlier["id"])
         entry = self._connection.execute(query).one()
         if entry.retired and not earlier["retired"] and not entry.in_upstream:
-            self._lists().require_safe(entry.list_name, entry.url)
+            self._lists().require_safe(entry.list_name, entry.url, entry.category_override or entry.category_code)
 
     def _require_no_later_decision(self, decision: Row) -> None:
         touched = {(kind, item["id"]) for kind, items in decision.before.items() for item in items}

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Row
 
 from probekeeper.curation.safety import Safety, check_settings, load_safety
+from probekeeper.curation.sensitive import categories_by_wording
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
@@ -52,4 +53,6 @@ def _danger(visit: Visit, list_name: str, safety: Safety) -> str | None:
     for hop in visit.snapshot.addresses_passed():
         if objection := safety.objection(list_name, hop):
             return f"{refusal}: it leads to {hop}. {objection}"
+    if visit.reading and (objection := safety.category_objection(list_name, categories_by_wording(visit.reading))):
+        return f"{refusal}, by the words on its page. {objection}"
     return None

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import select
 
+from probekeeper.curation.sensitive import SENSITIVE, category_of_address
 from probekeeper.errors import InputError, SettingsError
 from probekeeper.lists.countries import stored_countries
 from probekeeper.lists.records import GLOBAL
@@ -70,8 +71,10 @@ class Safety:
         self._countries = countries
         self._rules: dict[str, dict[str, list[DenyRule]]] = {}
 
-    def objection(self, list_name: str, url: str, *, public: bool = False) -> str | None:
-        """Says why the URL may not be on the list, or None. A `public` answer quotes no rule."""
+    def objection(self, list_name: str, url: str, category: str = "", *, public: bool = False) -> str | None:
+        """Says why the URL may not be on the list in that category, or None. A `public` answer quotes no rule."""
+        if objection := self.category_objection(list_name, {category, category_of_address(url) or ""}):
+            return objection
         host = host_of(url)
         if is_private_host(host) and not self._settings.allow_private:
             return "It names a private or local address, so a probe would test its volunteer's own network."
@@ -84,6 +87,17 @@ class Safety:
                 if _place(url).startswith(rule.prefix):
                     return "It breaks a deny rule." if public else f"It breaks the deny rule {rule.text}."
         return None
+
+    def category_objection(self, list_name: str, categories: Collection[str]) -> str | None:
+        """Says which of the categories a theme list may not hold. On other lists, only harvests are so bound."""
+        if not self.is_theme_list(list_name) or not (sensitive := SENSITIVE.intersection(categories)):
+            return None
+        barred = sorted(sensitive.difference(self.policy_for(list_name).sensitive_categories))
+        country = self._countries[list_name].upper()
+        return f"It is {barred[0]}, which sensitive_categories does not allow in {country}." if barred else None
+
+    def is_theme_list(self, list_name: str) -> bool:
+        return list_name in self._countries
 
     def policy_for(self, list_name: str) -> Policy:
         """The list's policy. A theme list has its country's languages, and no sensitive category that it lacks."""

@@ -56,7 +56,7 @@ def upkeep_drafts(rows: Sequence[ListedRow], safety: Safety, unreachable_days: f
 
 
 def danger_of(row: ListedRow, safety: Safety, *, public: bool = False) -> str | None:
-    if objection := safety.objection(row.list_name, row.url, public=public):
+    if objection := safety.objection(row.list_name, row.url, row.category_code, public=public):
         return objection
     if Flag.UNSAFE in row.flags:
         return row.reason

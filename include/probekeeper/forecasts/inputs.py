@@ -87,7 +87,7 @@ def load_labels(ws: Workspace, listed: Mapping[int, ListedUrl]) -> Labels:
             .order_by(decisions.c.id)
         ).all()
 
-    removals = [removal for removal in _git_removals(ws, set(origins.values())) if removal.list_name in origins]
+    removals = [removal for removal in _git_removals(ws, set(origins.values()) - {""}) if removal.list_name in origins]
     still_listed = {url.spelling for url in listed.values() if url.is_listed}
     # One that is still listed somewhere left as a duplicate, or came back.
     departed = {url.spelling: url_id for url_id, url in listed.items() if url.spelling not in still_listed}

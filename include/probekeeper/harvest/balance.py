@@ -11,8 +11,8 @@ import numpy as np
 
 from probekeeper.curation.listed import Member
 from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.sensitive import SENSITIVE
 from probekeeper.harvest.records import Candidate
-from probekeeper.harvest.sensitive import SENSITIVE
 from probekeeper.history.status import Status
 from probekeeper.settings import Policy
 from probekeeper.topics.categories import NEVER_SUGGESTED

@@ -11,10 +11,10 @@ import numpy as np
 
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.categories import CATEGORIES
+from probekeeper.curation.sensitive import SENSITIVE, categories_by_wording
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, LeadOutcome
 from probekeeper.harvest.relevance import SUBJECTS, Pages, embed_subjects, rate_relevance
-from probekeeper.harvest.sensitive import SENSITIVE, categories_by_wording
 from probekeeper.harvest.survey import HarvestPlan
 from probekeeper.meaning.extract import extract_page, extract_text
 from probekeeper.meaning.tools import Tools

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from sqlalchemy import select
 
 from probekeeper.curation.safety import load_safety
+from probekeeper.curation.sensitive import categories_by_wording, category_of_address
 from probekeeper.errors import InputError, ServiceError, SettingsError
 from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.kinship import CopyLikeness, Kinship, compare_pages, kernel_terms, search_similarity
-from probekeeper.harvest.sensitive import categories_by_wording, category_of_address
 from probekeeper.harvest.sentences import distinctive_sentences
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import gather, open_sources

@@ -13,10 +13,10 @@ from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
 from probekeeper.curation.safety import Safety, load_safety
+from probekeeper.curation.sensitive import SENSITIVE
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
 from probekeeper.harvest.kinship import Kinship
-from probekeeper.harvest.sensitive import SENSITIVE
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress

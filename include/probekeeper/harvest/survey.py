@@ -10,11 +10,11 @@ from sqlalchemy import Row, select
 from probekeeper.curation.listed import Member, load_members
 from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import load_safety
+from probekeeper.curation.sensitive import category_of_address
 from probekeeper.harvest.balance import Needs, Waiting, assess_needs
 from probekeeper.harvest.leads import Gate, hosts_listed_by_path
 from probekeeper.harvest.queries import main_languages
 from probekeeper.harvest.records import LeadOutcome
-from probekeeper.harvest.sensitive import category_of_address
 from probekeeper.history.status import Status
 from probekeeper.lists.countries import list_country
 from probekeeper.lists.records import GLOBAL

@@ -1,5 +1,6 @@
 """Takes the next release's lists out of the database."""
 
+import logging
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ import orjson
 from sqlalchemy import Executable, select
 
 from probekeeper.categories import CATEGORIES
+from probekeeper.curation.safety import Safety
+from probekeeper.lists.countries import stored_countries
 from probekeeper.lists.records import Row
 from probekeeper.lists.row_checks import Mark, RowCheck, checksum
 from probekeeper.publish.manifest import ListFacts
@@ -23,6 +26,8 @@ from probekeeper.topics.labels import topic_label
 from probekeeper.urls import without_credentials
 from probekeeper.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]]:
@@ -34,7 +39,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
         places: dict[str, tuple[int, int]] = {}
         counted: dict[str, tuple[int, str]] = {}
         with ws.db.read_at_one_instant() as connection:
-            check = RowCheck(connection)
+            check, safety = RowCheck(connection), Safety(ws.settings, stored_countries(connection))
             labels = {
                 topic.id: topic_label(topic.id, topic.name, topic.keywords)
                 for topic in connection.execute(select(topics))
@@ -42,6 +47,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
             found = connection.execute(_every_row().execution_options(yield_per=2000))
             for name, records in groupby(found, lambda record: record[0]):
                 state = _list_state(name, records, labels, str(ws.settings.home), check)
+                _withhold_unsafe(state, safety)
                 counted[name] = len(state.listed), state.digest()
                 places[name] = spool.tell(), spool.write(_packed(state))
             check.finish()
@@ -110,6 +116,17 @@ def _list_state(name: str, records: Iterable[Any], labels: dict[int, str], home:
             )
     check.add(name, marks, entry_ids)
     return state
+
+
+def _withhold_unsafe(state: ListState, safety: Safety) -> None:
+    """Leaves out a theme list's rows that its country's rules forbid, without waiting for a curator to retire them."""
+    if not safety.is_theme_list(state.name):
+        return
+    for item in list(state.listed):
+        if objection := safety.objection(state.name, item.row.url, item.row.category_code, public=True):
+            log.warning("%s is left out of %s. %s", item.row.url, state.name, objection)
+            state.listed.remove(item)
+            state.reasons[item.row.url] = f"Unsafe for volunteers. {objection}"
 
 
 def publishable(reason: str, home: str) -> str:

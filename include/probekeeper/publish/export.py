@@ -49,7 +49,8 @@ def export_patches(
     home = str(ws.settings.home)
     with ws.db.read() as connection:
         origins = {found.name: found.origin for found in connection.execute(select(lists))}
-        decided = _load_decided(connection, home, Safety(ws.settings, stored_countries(connection)))
+        countries = stored_countries(connection)
+        decided = _load_decided(connection, home, Safety(ws.settings, countries))
     if unknown := [name for name in names if name.lower() not in origins]:
         raise InputError(f"There is no list named {unknown[0]}. Import it first.")
     with ExitStack() as checkouts:
@@ -59,16 +60,26 @@ def export_patches(
             return checkouts.enter_context(list_files([location], git_cache(ws)))
 
         for name in sorted(decided.keys() & ({name.lower() for name in names} or origins.keys())):
-            location = upstream or origins[name]
+            location = upstream or origins[name] or origins.get(countries.get(name, ""))
+            if not location and not names:
+                log.warning("%s was built here, so it has no file to patch. Name one with --upstream.", name)
+                continue
+            if not location:
+                raise InputError(f"{name} was built here, so it has no file to patch. Name one with --upstream.")
             if not upstream and location.startswith("/") and not Path(location).exists():
                 raise InputError(f"{name} came from {location}, which is gone. Name its new place with --upstream.")
-            files = _upstream_files(name, files_at(location), location)
-            edits, left_out = edit_upstream(name, parts, decided, files)
+            patched, changes = name, decided
+            if name in countries and all(file.name != name for file in files_at(location)):
+                # A theme list offers its rows to its country's file, and takes none away.
+                patched = countries[name]
+                changes = {patched: OurChanges(added=decided[name].added, reasons=decided[name].reasons)}
+            files = _upstream_files(patched, files_at(location), location)
+            edits, left_out = edit_upstream(patched, parts, changes, files)
             for url, cause in left_out.items():
                 log.warning("%s is left out of the patch for %s: %s.", url, name, cause)
             if edits:
                 patch = b"".join(file.patch() for file in files.values())
-                yield Export(name, len(edits), patch, _pull_request(ws, name, edits))
+                yield Export(name, len(edits), patch, _pull_request(ws, patched, edits))
 
 
 def _upstream_files(name: str, found: Sequence[ListFile], location: str) -> dict[str, UpstreamFile]:
@@ -117,10 +128,10 @@ def _load_decided(connection: Connection, home: str, safety: Safety) -> dict[str
         for entry in (
             entry for entry in found if entry.listed and entry.added_here and entry.change_reason != KEPT_BY_PIN
         ):
-            if objection := safety.objection(name, entry.url):
+            code = entry.category_override or entry.category_code
+            if objection := safety.objection(name, entry.url, code):
                 log.warning("%s is left out of the patch for %s. %s", entry.url, name, objection)
                 continue
-            code = entry.category_override or entry.category_code
             added[entry.url] = Row(entry.url, code, CATEGORIES[code], entry.date_added, entry.source, entry.notes)
         decided[name] = OurChanges(
             retired=[entry.url for entry in found if entry.retired],

@@ -111,7 +111,7 @@ def roll_back(ws: Workspace, release: str) -> Publication:
     manifest, safety = load_manifest(ws.published, publication.version), load_safety(ws)
     for name in manifest.lists:
         for item in load_list(ws.published, manifest, name):
-            if objection := safety.objection(name, item.row.url):
+            if objection := safety.objection(name, item.row.url, item.row.category_code):
                 log.warning("This release has %s on %s. %s", item.row.url, name, objection)
     return publication
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from probekeeper.harvest.sensitive import SENSITIVE
+from probekeeper.curation.sensitive import SENSITIVE
 
 # OONI's guide to test lists: volunteers pay for the bandwidth.
 _MOST_ROWS = 1000

@@ -16,7 +16,7 @@ ADDITIONS_EXPIRE_AFTER = timedelta(days=90)
 
 
 def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
-    lists.require_safe(draft.list_name, url)
+    lists.require_safe(draft.list_name, url, draft.category_code)
     edits.put_on_list(draft.list_name, url, draft.category_code, storable(str(draft.evidence.get("notes", ""))))
 
 
@@ -34,7 +34,7 @@ class Add(ProposalKind):
         name, original = proposal.list_name, (proposal.evidence or {}).get("original")
         if lists.now - proposal.created_at > ADDITIONS_EXPIRE_AFTER:
             return f"It has waited for over {ADDITIONS_EXPIRE_AFTER.days} days."
-        if objection := lists.objection(name, proposal.url):
+        if objection := lists.objection(name, proposal.url, proposal.category_code):
             return f"{proposal.url} may not join {name}. {objection}"
         for url in filter(None, (proposal.url, original)):
             if lists.was_removed_on_purpose(name, url):

@@ -63,6 +63,8 @@ class Recategorise(ProposalKind):
     label, effect, worth, takes_category = "Recategorise", "gives it this category", 2, True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
+        if objection := lists.safety.category_objection(draft.list_name, [draft.category_code]):
+            raise InputError(f"{draft.url} cannot have that category on {draft.list_name}. {objection} Retire it.")
         edits.change_entry(lists.listed_entry(draft.list_name, draft.url), category_override=draft.category_code)
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:

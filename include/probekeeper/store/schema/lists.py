@@ -23,7 +23,7 @@ lists = Table(
     "lists",
     metadata,
     Column("name", Text, primary_key=True),
-    # The file, folder or git URL that it was last imported from, without credentials.
+    # The file, folder or git URL that it was last imported from, without credentials. Empty if a harvest made it.
     Column("origin", Text, nullable=False),
     Column("licence", Text),
     Column("credit", Text),
