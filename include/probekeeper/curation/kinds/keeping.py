@@ -21,7 +21,7 @@ class Pin(ProposalKind):
         for (list_name, _), removal in last_removals(lists.connection, decisions.c.url == url.url).items():
             entry = find_entry(lists.connection, list_name, url.url)
             if removal.actor == POLICY and entry and entry.retired:
-                lists.require_safe(list_name, url.url)
+                lists.require_safe(list_name, url.url, entry.category_override or entry.category_code)
                 edits.change_entry(entry, retired=False, added_here=not entry.in_upstream)
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
