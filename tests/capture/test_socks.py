@@ -1,3 +1,4 @@
+import certifi
 import pytest
 
 from probekeeper.errors import ServiceError, SettingsError
@@ -46,7 +47,7 @@ def test_a_silent_proxy_times_out():
 
 @pytest.mark.parametrize("url", URLS)
 def test_services_let_the_proxy_look_names_up(site, socks, url, monkeypatch):
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(site.ca_file))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", certifi.where())
     site.serve(url, PAGE)
     assert download(url, seconds=30, max_bytes=999).text == PAGE
     assert socks.names == ["a.example"]

@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote, urljoin
 
 import requests
 import urllib3.exceptions
+from requests.adapters import HTTPAdapter
 
 from probekeeper.errors import ServiceError
 from probekeeper.services.proxies import Proxies
@@ -60,13 +62,24 @@ class ExchangeError(ServiceError):
         self.timed_out = timed_out
 
 
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's authorities and SSL_CERT_FILE, also where REQUESTS_CA_BUNDLE would take their place."""
+
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
+    def build_connection_pool_key_attributes(self, *arguments: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments)
+        return host, {**pool, "ssl_context": self._context}
+
+
 class Session(requests.Session):
     def __init__(self, contact: str | None = None) -> None:
         super().__init__()
         who = f" ({quote(contact.strip(), safe=' @:/?=&+,;#%')})" if contact else ""
         self.headers["User-Agent"] = f"probekeeper/{__version__}{who}"
-        # The system's authorities, which may include the operator's own. Without them, certifi's.
-        self.verify = ssl.get_default_verify_paths().cafile or True
+        self.mount("https://", _SystemTrust())
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         # The same choice as for pages. Left alone, requests would look names up here for socks5://.
