@@ -82,8 +82,8 @@ def test_a_mistake_gets_one_line_that_names_it(cli, workspace, arguments, messag
 
 BROKEN_INSIDE = """
 from probekeeper import cli
-from probekeeper.cycle import publishing
-publishing.resume = lambda ws: {}["postgresql://ana:secret@host/"]
+from probekeeper.publish import publisher
+publisher.resume = lambda ws: {}["postgresql://ana:secret@host/"]
 cli.main()
 """
 

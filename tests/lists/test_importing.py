@@ -117,6 +117,7 @@ def test_an_unchanged_list_writes_no_row_and_default_dates_stay(workspace):
 def test_the_command_reads_and_writes_utf8_in_any_locale(cli, tmp_path, home):
     (tmp_path / "ir.csv").write_bytes((csv_text() + line("a", "خبر") + "نه,NEWS,,,,\n").encode())
     (tmp_path / "empty.csv").touch()
+    cli.own_process = True
     cli.env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = cli("import", tmp_path, expect=1)
     assert "ir.csv:3: row skipped: 'نه'" in done.stderr
