@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from probekeeper.meaning.embedding import TokenVectors, WholeEncoder, find_model
+from probekeeper.meaning.download import find_model
+from probekeeper.meaning.embedding import TokenVectors
+from probekeeper.meaning.encoder import WholeEncoder
 from probekeeper.meaning.extract import extract_text
 from probekeeper.meaning.tools import NearestEnglish
 from probekeeper.settings import Settings
@@ -69,7 +71,7 @@ def main():
     parser.add_argument("--model", default=Settings.model_fields["embedding_model"].default)
     parser.add_argument("--whole", action="store_true", help="measure the whole encoder too")
     options = parser.parse_args()
-    folder = find_model(options.model, Path.cwd(), whole=options.whole)
+    folder = find_model(options.model, Path.cwd())
     go_offline()
     training = read_split(options.corpus, "eng", "en", "train")
     tests = {language: read_split(options.corpus, language, code, "dev") for language, code in LANGUAGES.items()}

@@ -168,14 +168,14 @@ def test_a_missing_model_is_said_once_and_the_fit_goes_on(home, caplog):
     with Workspace.open(home, embedding_model="./nowhere", topic_count=2, topic_alpha=1) as ws:
         shelve(ws, listed("fr", "health", 6, "fr") + listed("fr", "money", 6, "fr"))
         assert fit_topics(ws).topics == 2
-    assert caplog.text.count("untranslated") == 1
+    assert caplog.text.count("Continuing without it") == 1
 
 
 def test_an_unreachable_hub_is_no_error(cli, workspace, tmp_path):
     stock(workspace, count=4)
     offline = {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
     done = cli("topics", "fit", env={**offline, "PROBEKEEPER_EMBEDDING_MODEL": "someone/model"})
-    assert done.stderr.count("untranslated") == 1
+    assert done.stderr.count("Continuing without it") == 1
 
 
 def test_the_model_joins_languages(home, model_folder):

@@ -1,6 +1,7 @@
 """Meaning across languages: vectors for words and pages from a multilingual sentence model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,14 +9,13 @@ import numpy as np
 import orjson
 from scipy import sparse
 
-from probekeeper.errors import ServiceError, SettingsError
+from probekeeper.errors import SettingsError
 from probekeeper.meaning.arrays import unit_rows
+from probekeeper.meaning.conversion import Weights
+from probekeeper.meaning.download import TOKENIZER
 from probekeeper.meaning.extract import Extract
 from probekeeper.store.database import batches
 
-_TOKEN_FILES = ("tokenizer.json", "model.safetensors")
-_ENCODER_FILES = (*_TOKEN_FILES, "config.json", "modules.json", "tokenizer_config.json", "1_Pooling/config.json")
-_ENCODER_OPTIONAL_FILES = ("sentence_bert_config.json", "special_tokens_map.json")
 # A token this probable weighs half as much as a rare one (smooth inverse frequency, Arora et al. 2017).
 _HALF_WEIGHT_PROBABILITY = 3e-6
 _TITLE_WEIGHT = 0.7
@@ -29,49 +29,38 @@ class Embedder(Protocol):
         """Returns a row of unit length for each page, or of zeros if it has no text."""
 
 
-def find_model(name: str, home: Path, *, whole: bool = False) -> Path:
-    """Returns the folder that holds the model, downloading it only if it is not on this machine."""
-    needed = _ENCODER_FILES if whole else _TOKEN_FILES
-    folder = home / Path(name).expanduser()
-    if folder.is_dir() or name.startswith(("/", ".", "~")):
-        if missing := [file for file in needed if not (folder / file).is_file()]:
-            raise SettingsError(f"embedding_model names the folder {folder}, which lacks {missing[0]}.")
-        return folder
-
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
+@contextmanager
+def reading_model(folder: Path) -> Iterator[None]:
+    """Turns whatever goes wrong while a model loads into a message. Its libraries raise plain exceptions."""
     try:
-        cached = [try_to_load_from_cache(name, file) for file in needed]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
-        return Path(snapshot_download(name, allow_patterns=[*needed, *_ENCODER_OPTIONAL_FILES]))
-    # The hub's client raises its HTTP library's errors, and has changed that library before.
+        yield
+    except SettingsError:
+        raise
     except Exception as error:
-        raise ServiceError(f"The model {name} could not be downloaded ({type(error).__name__}).") from error
+        raise SettingsError(f"The model in {folder} cannot be loaded ({error}).") from error
+
+
+def load_tokenizer(folder: Path) -> tuple[Any, list | dict]:
+    """Returns the model's tokenizer, which neither pads nor cuts, and its vocabulary."""
+    from tokenizers import Tokenizer
+
+    spec = orjson.loads((folder / TOKENIZER).read_bytes()) | {"padding": None, "truncation": None}
+    tokenizer = Tokenizer.from_str(orjson.dumps(spec).decode())
+    # From tokenizers 1.0 on, a tokenizer must be compiled before it encodes.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer, spec["model"]["vocab"]
 
 
 class TokenVectors:
-    """The model's first layer alone, which needs no PyTorch: a text is the weighted mean of its tokens."""
+    """The model's first layer alone, which is quick and rough: a text is the weighted mean of its tokens."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        from safetensors import safe_open
-        from tokenizers import Tokenizer
-
         self.name = f"tokens:{name}"
-        try:
-            spec = orjson.loads((folder / "tokenizer.json").read_bytes()) | {"padding": None, "truncation": None}
-            tokenizer = Tokenizer.from_str(orjson.dumps(spec).decode())
-            with safe_open(folder / "model.safetensors", "np") as tensors:
-                names = tensors.keys()
-                table = tensors.get_tensor(next(key for key in names if key.endswith("word_embeddings.weight")))
-        # Both libraries raise plain exceptions.
-        except Exception as error:
-            raise SettingsError(f"The model in {folder} cannot be read ({error or 'no token vectors'}).") from error
-        # From tokenizers 1.0 on, a tokenizer must be compiled before it encodes.
-        self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        self._table = table.astype(np.float32, copy=False)
-        lengths = np.sqrt(np.einsum("ij,ij->i", self._table, self._table))
-        weights = _token_weights(spec["model"]["vocab"], len(table))
+        with reading_model(folder):
+            self._tokenizer, vocabulary = load_tokenizer(folder)
+            # Only each row's direction is used.
+            self._table, _scales = Weights(folder).read_8_bit("word_embeddings.weight")
+        lengths = np.sqrt(np.einsum("ij,ij->i", self._table, self._table, dtype=np.float32))
+        weights = _token_weights(vocabulary, len(self._table))
         self._text_weights, self._word_weights = np.array([weights, np.cbrt(weights)]) / np.maximum(lengths, 1e-9)
 
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
@@ -98,21 +87,9 @@ class TokenVectors:
             )
             counts.sum_duplicates()
             counts.data = np.sqrt(counts.data) * weights[counts.indices]
-            parts.append(unit_rows(counts @ self._table))
+            used = np.unique(counts.indices)
+            parts.append(unit_rows(counts[:, used] @ self._table[used].astype(np.float32)))
         return np.vstack(parts)
-
-
-class WholeEncoder:
-    """Every layer of the model, through the `encoder` extra."""
-
-    def __init__(self, folder: Path, name: str) -> None:
-        from sentence_transformers import SentenceTransformer
-
-        self.name = f"whole:{name}"
-        self._model = SentenceTransformer(str(folder), local_files_only=True)
-
-    def embed_pages(self, pages: Sequence[Extract]) -> np.ndarray:
-        return self._model.encode([page.lead for page in pages], normalize_embeddings=True, show_progress_bar=False)
 
 
 def _token_weights(vocabulary: list | dict, size: int) -> np.ndarray:

@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from probekeeper.errors import ServiceError, SettingsError
-from probekeeper.meaning.embedding import Embedder, TokenVectors, WholeEncoder, find_model
+from probekeeper.meaning.conversion import UnsupportedModelError
+from probekeeper.meaning.download import find_model
+from probekeeper.meaning.embedding import Embedder, TokenVectors
+from probekeeper.meaning.encoder import WholeEncoder
 from probekeeper.meaning.extract import english_words
 from probekeeper.meaning.google import Allowance, GoogleTranslator
 from probekeeper.settings import Settings
@@ -61,14 +63,20 @@ class Tools:
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
         self._name = ws.settings.embedding_model
-        is_installed = find_spec("sentence_transformers") is not None
-        if ws.settings.whole_encoder and not is_installed:
-            raise SettingsError("whole_encoder needs PyTorch. Run pip install '.[encoder]', or unset it.")
-        self._whole = is_installed and ws.settings.whole_encoder is not False
 
     @cached_property
     def embedder(self) -> Embedder | None:
-        return WholeEncoder(self._folder, self._name) if self._whole and self._folder else self._token_vectors
+        if self._folder is None or self._ws.settings.whole_encoder is False:
+            return self._token_vectors
+        try:
+            return WholeEncoder(self._folder, self._name)
+        except UnsupportedModelError as error:
+            if self._ws.settings.whole_encoder:
+                raise SettingsError(f"{error} Choose another embedding_model, or unset whole_encoder.") from error
+            log.warning("%s Only its token vectors are used, which read pages less well.", error)
+        except SettingsError as error:
+            log.warning("%s Only its token vectors are tried.", error)
+        return self._token_vectors
 
     @cached_property
     def translator(self) -> Translator | None:
@@ -98,7 +106,7 @@ class Tools:
         if self._name.lower() == "off":
             return None
         try:
-            return find_model(self._name, self._ws.settings.home, whole=self._whole)
+            return find_model(self._name, self._ws.settings.home)
         except (ServiceError, SettingsError) as error:
             _say_missing(error)
             return None

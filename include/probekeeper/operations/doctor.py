@@ -124,16 +124,19 @@ def _browser(ws: Workspace) -> Result:
 
 
 def _model(ws: Workspace) -> Result:
-    from probekeeper.meaning.embedding import TokenVectors, find_model
+    from probekeeper.meaning.download import find_model
+    from probekeeper.meaning.tools import Tools
 
     name = ws.settings.embedding_model
     if name.lower() == "off":
         return "ok", "The multilingual model is turned off, so each language gets topics of its own."
     try:
         folder = find_model(name, ws.settings.home)
-        TokenVectors(folder, name)
+        embedder = Tools(ws).embedder
     except ProbekeeperError as error:
         return "warning", f"{error} Set embedding_model to a folder that holds the model, or to off."
+    if embedder is None:
+        return "warning", f"{folder} does not load. Set embedding_model to a folder that holds the model, or to off."
     return "ok", f"{folder} loads."
 
 

@@ -165,12 +165,12 @@ class TopicSettings(Section):
     """Translation, topics and categories"""
 
     embedding_model: str = Field(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "sentence-transformers/LaBSE",
         min_length=1,
         description="The multilingual model: its name on Hugging Face, a folder that holds it, or `off`.",
     )
     whole_encoder: bool | None = Field(
-        None, description="Read pages with every layer of the model. Default: if the `encoder` extra is installed."
+        None, description="`false` reads pages with token vectors alone: quicker, and worse. Default: every layer."
     )
     translator: Literal["embedding", "google", "off"] = Field(
         "embedding", description="What puts words into English: the multilingual model, or Google Cloud Translation."
