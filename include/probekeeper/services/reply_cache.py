@@ -60,6 +60,12 @@ class ReplyCache:
             self.put(key, reply)
         return reply
 
+    def forget(self, keys: Iterable[str]) -> None:
+        ours = delete(service_replies).where(service_replies.c.service == self._name)
+        with self._db.write() as connection:
+            for batch in batches(map(_digest, keys)):
+                connection.execute(ours.where(service_replies.c.key.in_(batch)))
+
     def drop_expired(self) -> Self:
         if self._max_age is not None:
             expired = service_replies.c.fetched_at <= self._now() - self._max_age

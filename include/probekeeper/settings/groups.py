@@ -201,6 +201,10 @@ HARVEST_SOURCES: dict[str, Literal["file", "pages", "index", "web"]] = {
 }
 
 
+# Who else is asked about a URL, in the order in which they are quoted. Each is the module witnesses/NAME.py.
+WITNESSES = ("rdap", "archive", "ooni")
+
+
 class ServiceSettings(Section):
     """Outside services"""
 
@@ -223,6 +227,12 @@ class ServiceSettings(Section):
         None, description="URLs to vet at each harvest: one a line, or a table of `url`, `list` and `category_code`."
     )
 
+    witnesses: Many[Literal[WITNESSES]] = Field(  # type: ignore[valid-type]
+        WITNESSES, description="Who is asked before a URL is retired: its registry (`rdap`), `archive` and `ooni`."
+    )
+    rdap_bootstrap_url: str = Field(
+        "https://data.iana.org/rdap/dns.json", description="IANA's file that names each ending's RDAP server."
+    )
     blocking_evidence: str = Field(
         "ooni", min_length=1, description="Where to learn who still blocks a dead URL: `ooni`, `off`, or a file."
     )
@@ -234,7 +244,9 @@ class ServiceSettings(Section):
     blocking_anomaly_share: float = Field(0.5, ge=0, lt=1, description="...and anomalies in more than this share.")
 
     backfill_archive: str = Field(
-        "wayback", description="What Airflow backfills read: `wayback`, `commoncrawl` or a Memento TimeMap URL."
+        "wayback",
+        description="What Airflow backfills read: `wayback`, `commoncrawl` or a Memento TimeMap URL. "
+        "A TimeMap also takes the Wayback Machine's place as a witness.",
     )
     wayback_url: str = Field("https://web.archive.org", description="The Wayback Machine.")
     commoncrawl_index_url: str = Field("https://index.commoncrawl.org", description="Common Crawl's URL index.")

@@ -54,9 +54,16 @@ class Settings(
 
     @property
     def blocking_source(self) -> Literal["ooni", "off"] | Path:
-        """The choice that `blocking_evidence` makes."""
+        """The choice that `blocking_evidence` makes. Leaving OONI out of `witnesses` turns it off too."""
         word = self.blocking_evidence.lower()
-        return "ooni" if word == "ooni" else "off" if word == "off" else self.path(self.blocking_evidence)
+        if word == "ooni":
+            return "ooni" if "ooni" in self.witnesses else "off"
+        return "off" if word == "off" else self.path(self.blocking_evidence)
+
+    @property
+    def witness_archive(self) -> str:
+        """The address of the archive that testifies. Common Crawl cannot: it takes a query for every month."""
+        return self.backfill_archive if "://" in self.backfill_archive else self.wayback_url
 
     def s3_login(self) -> dict[str, str]:
         """Returns boto3.Session arguments that win over the AWS_* variables. Only an Airflow connection gives any."""

@@ -15,6 +15,7 @@ from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
+from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import proposals
@@ -51,6 +52,8 @@ def worth_keeping(timeline: Sequence[Stored], needed: Collection[datetime], cuto
 
 log = logging.getLogger(__name__)
 
+# The cache, by URL, of the pages that an archive showed as a witness.
+LISTING_PAGES = "listing-pages/1"
 _NO_SNAPSHOT = {"warc_key": None, "warc_offset": None, "warc_length": None}
 
 
@@ -99,12 +102,15 @@ def purge(ws: Workspace, url: str, *, keep_visiting: bool = False) -> Removed:
             if not (keep_visiting and started and key >= new_warc_key(started).partition("-")[0]):
                 _delete_if_it_passes(ws, key, row.url)
         stopped = {row.id, *led_there.values()}
+        addresses: list[str] = []
         with ws.db.write() as connection:
             for batch in batches(stopped):
                 connection.execute(update(urls).where(urls.c.id.in_(batch)).values(purged=not keep_visiting))
+                addresses += connection.scalars(select(urls.c.url).where(urls.c.id.in_(batch)))
             for batch in batches(set(copies.values()) - stopped):
                 for other in connection.scalars(select(urls.c.url).where(urls.c.id.in_(batch), ~urls.c.purged)):
                     log.warning("%s had the same page, and is still visited. Purge it too to stop that.", other)
+        ReplyCache(ws.db, LISTING_PAGES, ws.now).forget(addresses)
     ws.db.scrub()
     return removed
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 # OONI's codes for a probe whose country is not known.
-_NO_COUNTRY = frozenset({"zz", "xx"})
+NO_COUNTRY = frozenset({"zz", "xx"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ def still_blocked(counts: Iterable[Blocking], parked: bool, rule: BlockingRule) 
         total
         for country, total in sorted(totals.items())
         # A parked page bounces between advertisers, which looks like tampering.
-        if country not in _NO_COUNTRY and (total.confirmed > 0 or (not parked and _mostly_anomalous(total, rule)))
+        if country not in NO_COUNTRY and (total.confirmed > 0 or (not parked and _mostly_anomalous(total, rule)))
     ]
 
 

@@ -1,164 +1,116 @@
-"""Asks OONI's aggregation API how URLs measured in each country."""
+"""OONI's probes: whether the host still answers inside its country, and since when it has failed."""
 
-import logging
 import re
-from collections import deque
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import astuple
-from datetime import date, timedelta
-from itertools import groupby
-from typing import Any
-from urllib.parse import urlsplit
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from probekeeper.errors import ServiceError
-from probekeeper.services.client import Service, ServiceClient, ServiceDownError, excerpt
-from probekeeper.services.exchange import Reply
-from probekeeper.services.reply_cache import ReplyCache
-from probekeeper.store.database import batches
-from probekeeper.urls import host_of
-from probekeeper.witnesses.blocking import Blocking
+from probekeeper.settings import Settings
+from probekeeper.urls import host_of, is_ip
+from probekeeper.verdicts.records import Verdict
+from probekeeper.witnesses.blocking import NO_COUNTRY
+from probekeeper.witnesses.records import Facts, Opinion, Question, listing_day, place_name
 from probekeeper.workspace import Workspace
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from probekeeper.witnesses.ooni_api import OoniApi
 
-# Keeps the request line to about 4 KB.
-URLS_PER_REQUEST = 50
-# The quota may need several daily cycles for all the URLs.
-_KEPT_FOR = timedelta(days=7)
-_MAX_FAILED_BATCHES = 5
-# The quota counts 10 ms of the server's time as 1.
-_LEAST_QUOTA = 100
-_COUNTS = ("confirmed_count", "anomaly_count", "measurement_count", "failure_count")
-
-
-class _BadQueryError(ServiceError):
-    """OONI cut the query off as too large, or refused one of its values."""
+_LOOK_BACK = timedelta(days=90)
+# Fewer observations in a country may all come from one broken probe.
+_LEAST_OBSERVATIONS = 3
+# Some resolvers answer for every name, so a few answers among many failures are no sign of life.
+_LEAST_SHARE_ANSWERED = 0.25
+# In one or two countries, a missing name may be the censors' answer.
+_SEVERAL_COUNTRIES = 3
 
 
-def measured(ws: Workspace, urls: Collection[str], since: date, until: date) -> dict[str, list[Blocking]]:
-    """The counts from `since` up to, but not including, `until`, or of a span that ended up to a week earlier.
+class ProbeCount(NamedTuple):
+    country: str
+    day: date
+    # "none", or a stage and a cause.
+    failure: str
+    observations: int
 
-    Leaves out the URLs that OONI did not answer for, and raises ServiceError if that is all of them.
-    """
-    # Its 429 names no pause, and the quota is by the hour: asking again at once is no use.
-    service = Service("OONI", ws.settings.ooni_url, "ooni_url", interval=1, timeout=60, max_bytes=64 << 20, cool_off=60)
-    with closing(ServiceClient(ws.db, service, ws.settings.contact)) as client:
-        inquiry = _Inquiry(ws, client, since, until)
-        counts = inquiry.kept(urls)
-        error = inquiry.ask_all(set(urls) - counts.keys(), counts)
-    if error and not counts:
-        raise error
-    if error:
-        log.warning(
-            "%s Until it answers, %d of %d dead URLs are not retired.", error, len(urls) - len(counts), len(urls)
-        )
+
+def cache_key(settings: Settings, question: Question) -> object:
+    # Probes report that a server answered, not what it showed. That cannot clear a parked page or a 404.
+    got_no_page = question.has_no_address or question.verdict in (None, Verdict.UNKNOWN, Verdict.BLOCKED)
+    if settings.blocking_source != "ooni" or not got_no_page or is_ip(host_of(question.url)):
+        return None
+    return [settings.ooni_url, question.to_json()]
+
+
+def interpret(facts: Facts, question: Question, day: date) -> Opinion:
+    countries = {code: seen for code, seen in facts["countries"].items() if seen["observations"] >= _LEAST_OBSERVATIONS}
+    least = {code: max(_LEAST_OBSERVATIONS, _LEAST_SHARE_ANSWERED * seen["observations"]) for code, seen in countries.items()}
+    # The list's own country is named first.
+    ordered = sorted(countries, key=lambda code: (code not in question.countries, -countries[code]["answered"], code))
+    if answering := [code for code in ordered if countries[code]["answered"] >= least[code]]:
+        last = countries[answering[0]]["last_answered"]
+        return Opinion((f"it answered OONI's probes in {place_name(answering[0])} on {last}",), says_alive=True)
+    missing = [code for code, seen in countries.items() if 2 * seen["no_such_name"] > seen["observations"]]
+    is_silent = not any(seen["answered"] for seen in facts["countries"].values())
+    is_gone = question.has_no_address and is_silent and len(missing) >= _SEVERAL_COUNTRIES
+    clauses = [f"OONI's probes in {len(missing)} countries find no such name"] if is_gone else []
+    if failing := [code for code in ordered if countries[code]["failing_since"]]:
+        seen = countries[failing[0]]
+        since = seen["failing_since"] if seen["last_answered"] else f"{seen['failing_since']} or earlier"
+        clauses.append(f"it has failed for OONI's probes in {place_name(failing[0])} since {since}")
+    return Opinion(tuple(clauses), confirms_death=is_gone)
+
+
+def summarise(counts: Iterable[ProbeCount], recent_from: date) -> Facts:
+    """For each country, the recent counts, the last day with an answer, and the first failure after that."""
+    by_country = defaultdict(list)
+    for count in counts:
+        by_country[count.country].append(count)
+    countries = {}
+    for country, seen in sorted(by_country.items()):
+        answered = max((count.day for count in seen if count.failure == "none"), default=None)
+        failing = min((count.day for count in seen if count.day > (answered or date.min)), default=None)
+        recent = [count for count in seen if count.day >= recent_from]
+        countries[country] = {
+            "observations": sum(count.observations for count in recent),
+            "answered": sum(count.observations for count in recent if count.failure == "none"),
+            "no_such_name": sum(count.observations for count in recent if count.failure.endswith("nxdomain_error")),
+            "last_answered": answered and answered.isoformat(),
+            "failing_since": failing and failing.isoformat(),
+        }
+    return {"recent_from": recent_from.isoformat(), "countries": countries}
+
+
+def ask(ws: Workspace, questions: Sequence[Question], as_of: datetime) -> Iterator[tuple[str, Facts]]:
+    from probekeeper.witnesses.ooni_api import OoniApi
+
+    today, by_url = as_of.astimezone(UTC).date(), {question.url: question for question in questions}
+    with closing(OoniApi(ws)) as api:
+        for batch, counts in api.in_batches("ooni-observed", by_url, lambda urls, _: _observed(api, urls, today)):
+            yield from ((url, summarise(counts[host_of(url)], by_url[url].recent_from(today))) for url in batch)
+
+
+def _observed(api: "OoniApi", urls: list[str], today: date) -> dict[str, list[ProbeCount]]:
+    counts: dict[str, list[ProbeCount]] = {host_of(url): [] for url in urls}
+    params = {
+        "hostname": sorted(counts),
+        "group_by": ["hostname", "probe_cc", "timestamp", "failure"],
+        "since": (today - _LOOK_BACK).isoformat(),
+        "until": (today + timedelta(days=1)).isoformat(),
+        "time_grain": "day",
+    }
+    for row in api.rows("/observations", params, "results", urls[0]):
+        if (count := _read_count(row)) is None:
+            raise api.unknown_shape()
+        if row["hostname"] in counts and re.fullmatch("[a-z]{2}", count.country) and count.country not in NO_COUNTRY:
+            counts[row["hostname"]].append(count)
     return counts
 
 
-class _Inquiry:
-    """One run's questions, within the quota."""
-
-    def __init__(self, ws: Workspace, client: ServiceClient, since: date, until: date) -> None:
-        self._client, self._since, self._until = client, since, until
-        self._answers = ReplyCache(ws.db, "ooni/2", ws.now, _KEPT_FOR).drop_expired()
-        # One query that is too large can spend an hour's quota, so the next run must not begin with the same one.
-        self._batch_sizes = ReplyCache(ws.db, "ooni-batch-sizes/1", ws.now, _KEPT_FOR).drop_expired()
-        self._quota: int | None = None
-        self._highest_cost = _LEAST_QUOTA
-
-    def kept(self, urls: Collection[str]) -> dict[str, list[Blocking]]:
-        kept = self._answers.get_many(map(self._key, urls))
-        return {
-            url: [Blocking(*row) for row in answer["rows"]]
-            for url in urls
-            if (answer := kept.get(self._key(url)))
-            and self._until - _KEPT_FOR <= date.fromisoformat(answer["until"]) <= self._until
-        }
-
-    def ask_all(self, urls: Collection[str], counts: dict[str, list[Blocking]]) -> ServiceError | None:
-        """Adds to `counts` what OONI answers, and returns the last failure."""
-        sizes = dict.fromkeys(urls, URLS_PER_REQUEST) | self._batch_sizes.get_many(urls)
-        ordered = sorted(urls, key=lambda url: (-sizes[url], host_of(url), url))
-        waiting = deque(batch for size, group in groupby(ordered, sizes.__getitem__) for batch in batches(group, size))
-        error, failed_in_a_row = None, 0
-        while waiting and failed_in_a_row < _MAX_FAILED_BATCHES:
-            batch = waiting.popleft()
-            is_smallest = sizes[batch[0]] == 1
-            try:
-                found = self._ask(batch, is_smallest)
-            except ServiceDownError as down:
-                return down
-            except ServiceError as failure:
-                if isinstance(failure, _BadQueryError) and not is_smallest:
-                    half = (len(batch) + 1) // 2
-                    sizes |= dict.fromkeys(batch, half)
-                    self._batch_sizes.put_many(dict.fromkeys(batch, half))
-                    waiting.extendleft(reversed(list(batches(batch, half))))
-                else:
-                    error, failed_in_a_row = failure, failed_in_a_row + 1
-                continue
-            day = self._until.isoformat()
-            self._answers.put_many(
-                {self._key(url): {"until": day, "rows": [*map(astuple, found[url])]} for url in batch}
-            )
-            counts |= found
-            failed_in_a_row = 0
-        return error
-
-    def _key(self, url: str) -> str:
-        return f"{self._client.service.url} {(self._until - self._since).days} {url}"
-
-    def _ask(self, urls: list[str], by_url: bool) -> dict[str, list[Blocking]]:
-        client = self._client
-        found: dict[str, list[Blocking]] = {url: [] for url in urls}
-        # `input` takes one URL, but `domain` takes many. With no domain at all, OONI would add up everything it has.
-        if not (domains := sorted({domain for url in urls for domain in _domains(url)})):
-            return found
-        params = {
-            "domain": ",".join(domains),
-            # A platform's one domain can be too large by itself.
-            "input": urls[0] if by_url else None,
-            "test_name": "web_connectivity",
-            "since": self._since.isoformat(),
-            "until": self._until.isoformat(),
-            "axis_x": "input",
-            "axis_y": "probe_cc",
-        }
-        reply = self._get(params)
-        if reply.status in (400, 422):
-            raise _BadQueryError(f"OONI refused to count {urls[0]} (HTTP {reply.status}). Run again later.")
-        answer = client.json_of(reply)
-        if not isinstance(answer.get("result"), list):
-            raise client.error(f"refused the query ({excerpt(answer.get('msg', 'no result in its reply'))})")
-        for row in answer["result"]:
-            if not _is_count(row):
-                raise client.error("sent counts in a shape that this version does not know")
-            if row["input"] in found and re.fullmatch("[A-Za-z]{2}", row["probe_cc"]):
-                found[row["input"]].append(Blocking(row["probe_cc"].lower(), *(row.get(name, 0) for name in _COUNTS)))
-        return found
-
-    def _get(self, params: Mapping[str, Any]) -> Reply:
-        if self._quota is not None and self._quota < self._highest_cost:
-            self._client.give_up("has too little of our hourly quota left", "The next run goes on from here.")
-        reply = self._client.get_whole(self._client.service.url, params)
-        if left := re.match(r"-?\d{1,18}", reply.headers.get("x-ratelimit-remaining", "")):
-            self._highest_cost = max(self._highest_cost, (self._quota or 0) - int(left[0]))
-            self._quota = int(left[0])
-        return reply
-
-
-def _domains(url: str) -> set[str]:
-    """The names that OONI may file a URL under: its host, and its host as written, with port and capitals."""
-    host = host_of(url)
-    spellings = {host, urlsplit(url).netloc.rpartition("@")[2]} if host else set()
-    return {domain for domain in spellings if len(domain) >= 3 and "," not in domain}
-
-
-def _is_count(row: Any) -> bool:
-    return (
-        isinstance(row, dict)
-        and all(isinstance(row.get(name), str) for name in ("input", "probe_cc"))
-        and all(name in row for name in _COUNTS[:3])
-        and all(isinstance(count := row.get(name, 0), int) and 0 <= count < 1 << 53 for name in _COUNTS)
-    )
+def _read_count(row: Any) -> ProbeCount | None:
+    if not isinstance(row, dict) or not all(isinstance(row.get(name), str) for name in ("hostname", "failure")):
+        return None
+    day, number = listing_day(str(row.get("timestamp"))[:10]), row.get("observation_count")
+    if day is None or not isinstance(number, int) or not 0 <= number < 1 << 53:
+        return None
+    return ProbeCount(str(row.get("probe_cc")).lower(), day, row["failure"], number)

@@ -74,28 +74,35 @@ class Archive(Protocol):
 
 def play(archive: Archive, url: str, capture: ArchivedCapture, until: datetime) -> Snapshot:
     """The visit as the crawler made it, redirects followed inside the archive."""
+    return play_shown(archive, url, capture, until)[1]
 
-    def within(window: timedelta) -> Callable[[datetime], None]:
+
+def play_shown(
+    archive: Archive, url: str, capture: ArchivedCapture, until: datetime, window: timedelta = CAPTURE_WINDOW
+) -> tuple[ArchivedCapture, Snapshot]:
+    """Plays the capture, or another within `window` of it, and says which one the archive showed."""
+
+    def within(window: timedelta, of: datetime) -> Callable[[datetime], None]:
         def check_date(at: datetime) -> None:
             # Tested first, so that what counts as a fault does not depend on `until`.
-            if abs(at - capture.at) > window:
+            if abs(at - of) > window:
                 raise NoEvidenceError(f"the nearest capture is from {at:%Y-%m-%d}")
             if at > until:
                 raise TooLateError
 
         return check_date
 
-    shown, response = archive.load(capture, within(CAPTURE_WINDOW))
-    captured_at, hops, seen = shown.at, [response], {shown}
+    shown, response = archive.load(capture, within(window, capture.at))
+    first, hops, seen = shown, [response], {shown}
     while target := next_url(response):
         if len(hops) >= MAX_HOPS:
             raise NoEvidenceError("too many redirects")
-        shown, response = archive.load(archive.locate(target, shown), within(REDIRECT_WINDOW))
+        shown, response = archive.load(archive.locate(target, shown), within(REDIRECT_WINDOW, first.at))
         if shown in seen:
             raise NoEvidenceError("the redirects go in a circle")
         seen.add(shown)
         hops.append(response)
-    return Snapshot(url, captured_at, archive.name, tuple(hops))
+    return first, Snapshot(url, first.at, archive.name, tuple(hops))
 
 
 def shows_something(status: int | None) -> bool:

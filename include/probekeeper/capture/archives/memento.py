@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
+from typing import Any
 from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
 from probekeeper.capture.archives.base import PATIENT, ArchivedCapture, IndexPart, NoEvidenceError, Pace
@@ -34,13 +36,13 @@ _PLAINLY_FOR_ANY_URL = re.compile(r"\{url\}|=$|/(timemap|link)/?$")
 class TimeMapArchive:
     """A Memento archive. `address` is a prefix for any URL, a template with `{url}`, or one URL's TimeMap."""
 
-    def __init__(self, db: Database, settings: Settings, address: str) -> None:
+    def __init__(self, db: Database, settings: Settings, address: str, **limits: Any) -> None:
         self.name = host_of(address)
         if not self.name:
             raise InputError("The TimeMap's address has no host. Write it like https://archive.example/timemap/link/.")
         self._db, self._contact = db, settings.contact
-        self._address = address
-        self._index = ServiceClient(db, _timemap_service(address), self._contact)
+        self._address, self._limits = address, limits
+        self._index = ServiceClient(db, replace(_timemap_service(address), **limits), self._contact)
         self._players: dict[str, ServiceClient] = {}
         self.pace = Pace(self._index.interval, self._player(address).interval)
 
@@ -127,7 +129,8 @@ class TimeMapArchive:
     def _player(self, address: str) -> ServiceClient:
         host = host_of(address)
         if host not in self._players:
-            self._players[host] = ServiceClient(self._db, _player_service(address), self._contact)
+            service = replace(_player_service(address), **self._limits)
+            self._players[host] = ServiceClient(self._db, service, self._contact)
         return self._players[host]
 
 

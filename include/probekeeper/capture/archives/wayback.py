@@ -7,6 +7,7 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -58,11 +59,11 @@ def replay_service(url: str, setting: str = "wayback_url") -> Service:
 class Wayback:
     name = "wayback"
 
-    def __init__(self, db: Database, settings: Settings) -> None:
+    def __init__(self, db: Database, settings: Settings, **limits: Any) -> None:
         base = settings.wayback_url.rstrip("/")
         self._prefix = f"{base}/web/"
-        self._index = ServiceClient(db, index_service(f"{base}/cdx/search/cdx"), settings.contact)
-        self._replay = ServiceClient(db, replay_service(base), settings.contact)
+        self._index = ServiceClient(db, replace(index_service(f"{base}/cdx/search/cdx"), **limits), settings.contact)
+        self._replay = ServiceClient(db, replace(replay_service(base), **limits), settings.contact)
         self.pace = Pace(self._index.interval, self._replay.interval)
 
     def index(self, url: str, since: datetime) -> Iterator[IndexPart]:
