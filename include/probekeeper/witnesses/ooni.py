@@ -44,7 +44,9 @@ def cache_key(settings: Settings, question: Question) -> object:
 
 def interpret(facts: Facts, question: Question, day: date) -> Opinion:
     countries = {code: seen for code, seen in facts["countries"].items() if seen["observations"] >= _LEAST_OBSERVATIONS}
-    least = {code: max(_LEAST_OBSERVATIONS, _LEAST_SHARE_ANSWERED * seen["observations"]) for code, seen in countries.items()}
+    least = {
+        code: max(_LEAST_OBSERVATIONS, _LEAST_SHARE_ANSWERED * seen["observations"]) for code, seen in countries.items()
+    }
     # The list's own country is named first.
     ordered = sorted(countries, key=lambda code: (code not in question.countries, -countries[code]["answered"], code))
     if answering := [code for code in ordered if countries[code]["answered"] >= least[code]]:

@@ -114,7 +114,9 @@ def captures_at_listing(ws: Workspace, questions: Iterable[Question]) -> Listing
 
 def _public(ws: Workspace, questions: Iterable[Question]) -> list[Question]:
     """Leaves out private addresses, which no witness knows, and which are not for its logs."""
-    return [q for q in questions if (host := host_of(q.url)) and (ws.settings.allow_private or not is_private_host(host))]
+    return [
+        q for q in questions if (host := host_of(q.url)) and (ws.settings.allow_private or not is_private_host(host))
+    ]
 
 
 def _warn(down: Mapping[str, str]) -> None:
