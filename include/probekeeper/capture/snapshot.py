@@ -1,6 +1,6 @@
 """Everything seen in one visit to a URL: enough to judge it again without the network."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -140,6 +140,23 @@ class Snapshot:
 
     def addresses_passed(self) -> list[str]:
         """Lists every other URL that a probe or a browser would be sent to, reached or not."""
-        visits = [self, *(visit for kind, visit in self.follow_ups.items() if kind is not FollowUp.SIBLING)]
-        passed = [place.url for visit in visits for place in (*visit.hops, visit.failure) if place]
-        return [url for url in dict.fromkeys(passed) if url != self.url and url.startswith(("http://", "https://"))]
+        return self._others(url for look in self.looks(FollowUp.SIBLING) for url in look._places())
+
+    def addresses_touched(self) -> list[str]:
+        """Lists every other URL that any look led to, and each DNS alias as a URL. All of them bind a newcomer."""
+        looks = list(self.looks())
+        aliases = (f"http://{alias.rstrip('.')}/" for look in looks for name in look.dns for alias in name.aliases)
+        return self._others([*(url for look in looks for url in look._places()), *aliases])
+
+    def looks(self, but: FollowUp | None = None) -> Iterator["Snapshot"]:
+        """Yields this visit and every further look. A second try has further looks of its own."""
+        yield self
+        for kind, look in self.follow_ups.items():
+            if kind is not but:
+                yield from look.looks(but)
+
+    def _places(self) -> list[str]:
+        return [place.url for place in (*self.hops, self.failure) if place]
+
+    def _others(self, urls: Iterable[str]) -> list[str]:
+        return [url for url in dict.fromkeys(urls) if url != self.url and url.startswith(("http://", "https://"))]

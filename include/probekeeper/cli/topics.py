@@ -130,17 +130,17 @@ def successors(
 ) -> None:
     """Search for the new addresses and mirrors of dead and moved sites, and propose them.
 
-    Needs searxng_url or brave_key. Unless it is named, a URL is searched for once in 60 days.
+    Asks Wikidata, and searches the web if searxng_url or brave_key is set. Unless it is named, a URL is searched for
+    once in 60 days.
 
     Example: probekeeper successors https://old-news.example/
     """
-    from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, CopySearch
-    from probekeeper.harvest.successors import find_successors
+    from probekeeper.harvest.successors import NO_SOURCE_ADVICE, find_successors, has_sources
     from probekeeper.lists.cleaning import clean_url
 
     ws = open_workspace()
-    if not CopySearch(ws).is_available:
-        raise SettingsError(NO_ENGINE_ADVICE)
+    if not has_sources(ws):
+        raise SettingsError(NO_SOURCE_ADVICE)
     results = find_successors(ws, [clean_url(url) for url in urls or ()])
     records = (_flat(asdict(result), output) for result in results)
     print_records(records, output, ("url", "copies", "successors", "proposals"), "No URL was searched for.")

@@ -11,7 +11,7 @@ from probekeeper.curation.sensitive import categories_by_wording
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.verdicts.records import DEAD, Flag, Verdict
-from probekeeper.visits.checking import Visit, check_urls
+from probekeeper.visits.checking import Visit, check_newcomers
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
     # A denied URL is not even fetched.
     if objection := safety.objection(list_name, url):
         raise InputError(f"{url} may not join {list_name}. {objection}")
-    [visit] = check_urls(ws, [url])
+    [visit] = check_newcomers(ws, [url])
     if danger := _danger(visit, list_name, safety):
         raise InputError(danger)
     judgement = visit.judgement
@@ -34,7 +34,7 @@ def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
 def vet_again(ws: Workspace, newcomers: Sequence[tuple[Row[Any], str]]) -> dict[int, str | None]:
     """Visits the URLs that old proposals would list. Returns, by proposal id, what now speaks against each."""
     safety, categories = load_safety(ws), {url: [proposal.category_code] for proposal, url in newcomers}
-    visits = {visit.snapshot.url: visit for visit in check_urls(ws, categories, categories)}
+    visits = {visit.snapshot.url: visit for visit in check_newcomers(ws, categories, categories)}
     faults = {}
     for proposal, url in newcomers:
         judgement = visits[url].judgement
@@ -50,7 +50,7 @@ def _danger(visit: Visit, list_name: str, safety: Safety) -> str | None:
     refusal = f"{visit.snapshot.url} may not join {list_name}"
     if Flag.UNSAFE in visit.judgement.flags:
         return f"{refusal}. {visit.judgement.reason}"
-    for hop in visit.snapshot.addresses_passed():
+    for hop in visit.snapshot.addresses_touched():
         if objection := safety.objection(list_name, hop):
             return f"{refusal}: it leads to {hop}. {objection}"
     if visit.reading and (objection := safety.category_objection(list_name, categories_by_wording(visit.reading))):

@@ -26,7 +26,7 @@ from probekeeper.topics.current import FittedModels
 from probekeeper.topics.pages import load_vectors, read_extracts
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, Verdict
 from probekeeper.verdicts.spam import is_unexpected, spam_kind
-from probekeeper.visits.checking import Visit, check_urls
+from probekeeper.visits.checking import Visit, check_newcomers
 from probekeeper.workspace import Workspace
 
 # With fewer distinct content words, nothing can be said of a page's subject.
@@ -40,8 +40,7 @@ _YEAR = re.compile(r"(?<![\d.,])20\d\d(?![\d%])")
 def refusal_after_fetch(snapshot: Snapshot, judgement: Judgement, gate: Gate) -> LeadOutcome | None:
     if Flag.UNSAFE in judgement.flags:
         return LeadOutcome.UNSAFE
-    # A probe follows redirects, so every address on the way must be allowed.
-    if objection := next(filter(None, map(gate.objection, snapshot.addresses_passed())), None):
+    if objection := next(filter(None, map(gate.objection, snapshot.addresses_touched())), None):
         return objection
     if Flag.SPAM in judgement.flags:
         return LeadOutcome.SPAM
@@ -99,7 +98,7 @@ class Vetter:
         by_url = {lead.url: lead for lead in leads}
         results: dict[Lead, Candidate | LeadOutcome] = {}
         with progress(f"Vetting candidates for {plan.list_name}", len(leads)) as advance:
-            for visit in check_urls(self._ws, by_url):
+            for visit in check_newcomers(self._ws, by_url):
                 lead = by_url[visit.snapshot.url]
                 results[lead] = self._examine(plan, lead, visit, gate)
                 advance(1)

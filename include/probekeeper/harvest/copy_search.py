@@ -1,7 +1,8 @@
 """Finds a page's copies: among the listed URLs by fingerprint, and on the web by searching for its sentences."""
 
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -20,15 +21,16 @@ from probekeeper.lists.records import GLOBAL
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.services.client import BudgetSpentError
-from probekeeper.settings.groups import HARVEST_SOURCES
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import host_of, is_home_page, platform_of, site_of, spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag
-from probekeeper.visits.checking import check_urls
-from probekeeper.visits.stored import load_snapshot
+from probekeeper.visits.checking import check_newcomers, check_urls
+from probekeeper.visits.stored import LOCATION, load_located
 from probekeeper.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 MAX_HITS_FETCHED = 15
 NO_ENGINE_ADVICE = "Searching for a page's sentences needs a web search engine. Set searxng_url or brave_key."
@@ -48,13 +50,27 @@ class ListedCopy:
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class Landing:
+    """The live page that a lead ended on."""
+
     url: str
+    reading: Reading
+    # The lead, and every address that a look at it touched.
+    addresses: tuple[str, ...]
+    # The sensitive categories that those addresses or its wording show.
+    sensitive: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    page: Landing
     likeness: CopyLikeness
     # The hit that led to it.
     hit: Hit
-    # The sensitive categories that its host or wording shows.
-    sensitive: frozenset[str]
+
+    @property
+    def url(self) -> str:
+        return self.page.url
 
 
 def listed_copies(ws: Workspace) -> Iterator[ListedCopy]:
@@ -79,12 +95,26 @@ def listed_copies(ws: Workspace) -> Iterator[ListedCopy]:
 
 def last_good_reading(ws: Workspace, url: str) -> Reading | None:
     """Reads the URL's last good capture. None if it has none that is a page and is still kept."""
+    query = select(*LOCATION).join_from(urls, captures, captures.c.id == urls.c.last_good_capture_id)
     with ws.db.read() as connection:
-        capture_id = connection.scalar(select(urls.c.last_good_capture_id).where(urls.c.url == url))
+        capture = connection.execute(query.where(urls.c.url == url, captures.c.warc_key.is_not(None))).first()
     try:
-        return read_snapshot(load_snapshot(ws, capture_id)) if capture_id else None
-    except MissingObjectError:
+        return read_snapshot(load_located(ws, capture)) if capture else None
+    except MissingObjectError as error:
+        log.warning("The last good page of %s cannot be read. %s", url, error)
         return None
+
+
+def visit_leads(ws: Workspace, leads: Iterable[str]) -> dict[str, Landing]:
+    """Where each lead ends, for those that end on a live and safe page."""
+    pages = {}
+    for snapshot, reading, judgement, _ in check_newcomers(ws, leads):
+        if reading and judgement.verdict in ALIVE and not judgement.flags & {Flag.UNSAFE, Flag.SPAM}:
+            landed, addresses = listable(reading.url), (snapshot.url, *snapshot.addresses_touched())
+            sensitive = frozenset(filter(None, [*map(category_of_address, addresses), *categories_by_wording(reading)]))
+            if landed and platform_of(host_of(landed)) not in _VIEWERS:
+                pages[snapshot.url] = Landing(landed, reading, addresses, sensitive)
+    return pages
 
 
 class CopySearch:
@@ -92,7 +122,7 @@ class CopySearch:
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
-        self._engines = open_sources(ws, [name for name, kind in HARVEST_SOURCES.items() if kind == "web"])
+        self._engines = open_sources(ws, ["web"])
 
     @property
     def is_available(self) -> bool:
@@ -105,23 +135,17 @@ class CopySearch:
         hits = self._search(queries or [Query(kernel_terms(original), original.language)])
         own = {spelling_key(url), spelling_key(original.url)}
         leads = _leads(hits, is_home_page(url), lambda lead: spelling_key(lead) not in own and may_fetch(lead))
-        pages = {}
-        for snapshot, reading, judgement, _ in check_urls(self._ws, leads):
-            if reading and judgement.verdict in ALIVE and not judgement.flags & {Flag.UNSAFE, Flag.SPAM}:
-                landed = _listable(reading.url)
-                elsewhere = landed and spelling_key(landed) not in own and platform_of(host_of(landed)) not in _VIEWERS
-                if landed and elsewhere and all(map(may_fetch, snapshot.addresses_passed())):
-                    pages[snapshot.url] = landed, reading
+        pages = visit_leads(self._ws, leads)
         copies: dict[str, Copy] = {}
         for lead, hit in leads.items():
-            if lead in pages:
-                landed, reading = pages[lead]
+            if (page := pages.get(lead)) and spelling_key(page.url) not in own and all(map(may_fetch, page.addresses)):
+                reading = page.reading
                 likeness = compare_pages(original, reading)
                 if not sentences and likeness.same_name:
                     their_hits = self._search([Query(kernel_terms(reading), original.language)])
                     likeness = compare_pages(original, reading, search_similarity(original, hits, reading, their_hits))
                 if likeness.kinship is not Kinship.OTHER:
-                    copies.setdefault(spelling_key(landed), Copy(landed, likeness, hit, _sensitive(landed, reading)))
+                    copies.setdefault(spelling_key(page.url), Copy(page, likeness, hit))
         return sorted(copies.values(), key=lambda copy: (-copy.likeness.score, copy.url))
 
     def _search(self, queries: list[Query]) -> list[Hit]:
@@ -152,7 +176,7 @@ def _leads(hits: list[Hit], wants_home_pages: bool, is_allowed: Callable[[str], 
     leads: dict[str, Hit] = {}
     per_site: Counter[str] = Counter()
     for hit in sorted(hits, key=lambda hit: -found[site_of(host_of(hit.url))]):
-        host, url = host_of(hit.url), _listable(hit.url)
+        host, url = host_of(hit.url), listable(hit.url)
         if not url or platform_of(host) in _VIEWERS:
             continue
         # A sentence from an old home page has since slipped into an article of the new site.
@@ -163,12 +187,8 @@ def _leads(hits: list[Hit], wants_home_pages: bool, is_allowed: Callable[[str], 
     return leads
 
 
-def _listable(url: str) -> str | None:
+def listable(url: str) -> str | None:
     try:
         return clean_url(url.partition("#")[0])
     except InputError:
         return None
-
-
-def _sensitive(url: str, reading: Reading) -> frozenset[str]:
-    return frozenset(filter(None, [category_of_address(url), *categories_by_wording(reading)]))

@@ -9,6 +9,9 @@ from probekeeper.meaning.extract import Extract
 
 LINKS = "links"
 SUGGESTIONS = "suggestions"
+WIKIDATA = "wikidata"
+OONI = "ooni"
+CRUX = "crux"
 
 
 class LeadOutcome(StrEnum):

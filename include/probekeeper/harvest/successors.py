@@ -15,17 +15,18 @@ from probekeeper.curation.queue import announcing_proposals, raise_proposals
 from probekeeper.curation.safety import Safety, load_safety
 from probekeeper.curation.sensitive import SENSITIVE
 from probekeeper.errors import InputError, ServiceError
-from probekeeper.harvest.copy_search import NO_ENGINE_ADVICE, Copy, CopySearch, last_good_reading
+from probekeeper.harvest.copy_search import CopySearch, last_good_reading
 from probekeeper.harvest.kinship import Kinship
+from probekeeper.harvest.new_addresses import NewAddress, address_of_copy, ask_wikidata
+from probekeeper.harvest.records import WIKIDATA
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
-from probekeeper.reading.record import Reading
 from probekeeper.services.client import BudgetSpentError
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import current_category, entries, is_curated, is_listed, is_watched
-from probekeeper.store.schema.observations import urls
-from probekeeper.urls import host_of, is_home_page, site_of, spelling_key
+from probekeeper.store.schema.observations import captures, urls
+from probekeeper.urls import host_of, is_home_page, same_site, site_of, spelling_key
 from probekeeper.verdicts.records import Verdict
 from probekeeper.workspace import Workspace
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 SEARCH_AGAIN_AFTER = timedelta(days=60)
 MAX_PROPOSALS_PER_URL = 3
 _MAX_FAILURES = 3
+NO_SOURCE_ADVICE = "There is nowhere to look. Set searxng_url or brave_key, or add wikidata to harvest_sources."
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,43 +48,82 @@ class Searched:
     proposals: list[int]
 
 
-def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
-    """Searches for new addresses of the URLs named, or else of dead and moved ones not searched for lately.
+def has_sources(ws: Workspace) -> bool:
+    return WIKIDATA in ws.settings.harvest_sources or CopySearch(ws).is_available
 
-    Raises ServiceError if the search engines fail for good, or for every URL. What was found until then is kept.
+
+def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
+    """Looks for new addresses of the URLs named, or else of dead and moved ones not searched for lately.
+
+    A source that fails is named in the log. Raises ServiceError if that leaves no source, and keeps what was found.
     """
-    search, safety = CopySearch(ws), load_safety(ws)
-    if not search.is_available:
-        log.info("%s", NO_ENGINE_ADVICE)
+    if not has_sources(ws):
+        log.info("%s", NO_SOURCE_ADVICE)
         return []
-    rows_by_url = _rows_by_url(ws, only)
-    searched = ReplyCache(ws.db, "successors/1", ws.now, SEARCH_AGAIN_AFTER)
-    searched.drop_expired()
-    lately = {} if only else searched.get_many(rows_by_url)
-    due = {url: rows for url, rows in rows_by_url.items() if url not in lately}
-    results = []
-    failures: list[ServiceError] = []
-    with progress("Searching for successors", len(due)) as advance, announcing_proposals(ws):
-        for url, rows in due.items():
-            try:
-                result = _search_for(ws, search, safety, url, rows)
-            except ServiceError as error:
-                if only:
-                    raise
-                if isinstance(error, BudgetSpentError):
-                    log.warning("The search for successors stops here, and goes on in the next run. %s", error)
-                    break
-                failures.append(error)
-                if len(failures) == _MAX_FAILURES:
-                    break
-            else:
-                failures.clear()
-                searched.put(url, {"copies": result and result.copies})
-                results += [result] if result else []
+    safety, rows_by_url = load_safety(ws), _rows_by_url(ws, only)
+    # Each source keeps its own record, so that one's failure costs neither its turn.
+    asked, searched = (
+        ReplyCache(ws.db, name, ws.now, SEARCH_AGAIN_AFTER).drop_expired()
+        for name in ("wikidata-successors/1", "successors/1")
+    )
+    asked_lately, searched_lately = ({} if only else cache.get_many(rows_by_url) for cache in (asked, searched))
+    official = ask_wikidata(ws, {url: _names(rows) for url, rows in rows_by_url.items() if url not in asked_lately})
+    if official.failure:
+        log.warning("%s", official.failure)
+    web, results = _WebSearch(ws, safety), []
+    missed = rows_by_url.keys() - asked_lately.keys() - searched_lately.keys()
+    with progress("Searching for successors", len(rows_by_url)) as advance, announcing_proposals(ws):
+        for url, rows in rows_by_url.items():
+            on_the_web = None if url in searched_lately else web.search(url, rows)
+            if on_the_web is not None or url in official.addresses:
+                copies, addresses = on_the_web or (0, [])
+                results.append(_propose(ws, safety, rows, [*official.addresses.get(url, ()), *addresses], copies))
+                missed.discard(url)
+                searched.put_many({url: {"copies": copies}} if on_the_web else {})
+                asked.put_many({url: True} if url in official.addresses else {})
             advance(1)
-    if len(failures) == _MAX_FAILURES or (failures and not results):
-        raise ServiceError(f"The search for successors failed, and goes on in the next run. {failures[0]}")
+    failures = [error for error in (web.failure, official.failure) if error and not isinstance(error, BudgetSpentError)]
+    if missed and failures and (web.has_failed_for_good or not results):
+        causes = " ".join(map(str, failures))
+        raise ServiceError(f"The search for successors failed, and goes on in the next run. {causes}")
     return results
+
+
+class _WebSearch:
+    """Searches for one URL's copies after another, until the engines fail too often or the budget is spent."""
+
+    def __init__(self, ws: Workspace, safety: Safety) -> None:
+        self.failure: ServiceError | None = None
+        self._ws, self._safety, self._search = ws, safety, CopySearch(ws)
+        self._failed_in_a_row = 0
+
+    @property
+    def has_failed_for_good(self) -> bool:
+        return self._failed_in_a_row >= _MAX_FAILURES
+
+    def search(self, url: str, rows: list[Row[Any]]) -> tuple[int, list[NewAddress]] | None:
+        """The number of copies, and the site's own addresses among them. None if there was no search."""
+        if not self._search.is_available or self.has_failed_for_good or isinstance(self.failure, BudgetSpentError):
+            return None
+        if (original := last_good_reading(self._ws, url)) is None:
+            log.info("%s has no good page to search the web for.", url)
+            return None
+        names, safety = _names(rows), self._safety
+        try:
+            copies = self._search.find(url, original, lambda lead: any(not safety.objection(n, lead) for n in names))
+        except ServiceError as error:
+            if isinstance(error, BudgetSpentError):
+                log.warning("The web search for successors stops here, and goes on in the next run. %s", error)
+            self.failure, self._failed_in_a_row = error, self._failed_in_a_row + 1
+            return None
+        self._failed_in_a_row, day = 0, f"{rows[0].last_good_at:%Y-%m-%d}"
+        own = [copy for copy in copies if copy.likeness.kinship is Kinship.SITE]
+        own.sort(key=lambda copy: is_home_page(url) and not is_home_page(copy.url))
+        return len(copies), [address_of_copy(copy, len(copies), names, safety, day) for copy in own]
+
+
+def _names(rows: list[Row[Any]]) -> list[str]:
+    return [row.list_name for row in rows]
 
 
 def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any]]]:
@@ -90,11 +131,14 @@ def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any
     # A curator who took a live URL off a list does not want its mirrors.
     is_lost = ((urls.c.status == Status.DEAD) & is_watched) | ((urls.c.verdict == Verdict.MOVED) & is_listed)
     query = (
-        select(urls.c.url, urls.c.status, urls.c.last_good_at, entries.c.list_name, entries.c.retired, current_category)
+        select(*urls.c["url", "status", "last_good_at"], *entries.c["list_name", "retired"], current_category)
+        .add_columns(captures.c.final_url)
+        .select_from(urls)
+        .outerjoin(captures, captures.c.id == urls.c.last_good_capture_id)
         .join(entries, entries.c.url_id == urls.c.id)
-        .where(urls.c.last_good_capture_id.is_not(None), urls.c.url.in_(only) & is_watched if only else is_lost)
+        .where(urls.c.url.in_(only) & is_watched if only else is_lost)
         .where(is_curated)
-        .order_by(urls.c.last_good_at.desc(), urls.c.id, entries.c.list_name)
+        .order_by(urls.c.last_good_at.desc().nulls_last(), urls.c.id, entries.c.list_name)
     )
     rows_by_url: dict[str, list[Any]] = defaultdict(list)
     with ws.db.read() as connection:
@@ -103,62 +147,36 @@ def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any
             if only or not (row.retired and (row.list_name, row.url) in by_choice):
                 rows_by_url[row.url].append(row)
     if unknown := sorted(set(only) - rows_by_url.keys()):
-        raise InputError(
-            f"{unknown[0]} is on no list, or was never seen alive. Spell it as its list does, or find its past with "
-            "`run --archive wayback`."
-        )
+        raise InputError(f"{unknown[0]} is on no list. Spell it as its list does.")
     return rows_by_url
 
 
-def _search_for(ws: Workspace, search: CopySearch, safety: Safety, url: str, rows: list[Row[Any]]) -> Searched | None:
-    original = last_good_reading(ws, url)
-    if original is None:
-        log.info("%s has no good page left to search for.", url)
-        return None
-    copies = search.find(url, original, lambda lead: any(not safety.objection(row.list_name, lead) for row in rows))
-    sites = _sites(url, original, copies, is_dead=rows[0].status == Status.DEAD)
-    drafts = [draft for row in rows for draft in _drafts(ws, safety, row, sites, len(copies))]
+def _propose(ws: Workspace, safety: Safety, rows: list[Row[Any]], found: list[NewAddress], copies: int) -> Searched:
+    url = rows[0].url
+    # A redirect's target is proposed by the cycle that saw it. A dead page may have moved within its site.
+    known = () if rows[0].status == Status.DEAD else (url, rows[0].final_url or "")
+    by_site: dict[str, NewAddress] = {}
+    for address in sorted(found, key=lambda address: not address.is_alike):
+        if address.lists and not any(same_site(address.url, other) for other in known):
+            by_site.setdefault(site_of(host_of(address.url)), address)
+    sites = list(by_site.values())
+    drafts = [draft for row in rows for draft in _drafts(ws, safety, row, sites)]
     with ws.db.write() as connection:
         proposals = raise_proposals(connection, drafts, "successors", ws.now())
-    return Searched(url, len(copies), [site.url for site in sites], proposals)
+    return Searched(url, copies, [site.url for site in sites], proposals)
 
 
-def _sites(url: str, original: Reading, copies: list[Copy], is_dead: bool) -> list[Copy]:
-    """One address for each site that is the original's own."""
-    # A redirect's target is proposed by the cycle that saw it. A dead page may have moved within its site.
-    known = set() if is_dead else {site_of(host_of(url)), site_of(host_of(original.url))}
-    by_site: dict[str, Copy] = {}
-    for copy in sorted(copies, key=lambda copy: is_home_page(url) and not is_home_page(copy.url)):
-        site = site_of(host_of(copy.url))
-        if copy.likeness.kinship is Kinship.SITE and site not in known:
-            by_site.setdefault(site, copy)
-    return list(by_site.values())
-
-
-def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[Copy], copies: int) -> Iterator[Draft]:
+def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress]) -> Iterator[Draft]:
     barred = SENSITIVE - set(safety.policy_for(row.list_name).sensitive_categories)
     # What makes a site dangerous to test holds for its mirrors too.
     if row.category_code in barred or safety.objection(row.list_name, row.url):
         return
-    allowed = [site for site in sites if not (site.sensitive & barred or safety.objection(row.list_name, site.url))]
+    allowed = [site for site in sites if row.list_name in site.lists]
     for rank, site in enumerate(allowed[:MAX_PROPOSALS_PER_URL]):
         if _is_listed(ws, row.list_name, site.url):
             continue
-        likeness = site.likeness
-        evidence = {
-            "original": row.url,
-            "source": site.hit.source,
-            "query": site.hit.query,
-            "copies": copies,
-            "text_kept": round(likeness.text_kept, 2),
-            "menu_kept": round(likeness.menu_kept, 2),
-            "search_similarity": likeness.search_similarity and round(likeness.search_similarity, 2),
-        }
-        why = (
-            f"a search for its text found this address, which has its name and {likeness.text_kept:.0%} of its text "
-            f"of {row.last_good_at:%Y-%m-%d}."
-        )
-        common = {"list_name": row.list_name, "category_code": row.category_code, "score": likeness.score}
+        why, evidence = site.why, {"original": row.url, **site.evidence}
+        common = {"list_name": row.list_name, "category_code": row.category_code, "score": site.score}
         if rank == 0 and row.status == Status.DEAD:
             reason, evidence["notes"] = f"The site seems to have moved: {why}", f"Successor of {row.url}"
             yield Draft(action=Action.MOVE, url=row.url, target=site.url, reason=reason, evidence=evidence, **common)

@@ -191,13 +191,17 @@ class TopicSettings(Section):
 
 # The harvest sources, in the order in which their hits are taken. Each is the module harvest/sources/NAME.py.
 # A "web" source searches all of the web, so it also finds copies and successors. A "pages" source takes no queries.
-HARVEST_SOURCES: dict[str, Literal["file", "pages", "index", "web"]] = {
+# A "country" source is asked once about a list's country, and an "audience" source about the candidates.
+HARVEST_SOURCES: dict[str, Literal["file", "country", "pages", "index", "web", "audience"]] = {
     "suggestions": "file",
+    "ooni": "country",
+    "wikidata": "country",
     "links": "pages",
     "searxng": "web",
     "wikipedia": "index",
     "gdelt": "index",
     "brave": "web",
+    "crux": "audience",
 }
 
 
@@ -215,6 +219,11 @@ class ServiceSettings(Section):
     query_budget: int = Field(500, ge=0, description="The most requests sent to each free search service in one run.")
     wikipedia_url: str = Field(
         "https://{language}.wikipedia.org/w/api.php", description="Wikipedia's API; `{language}` is filled in."
+    )
+    wikidata_url: str = Field("https://query.wikidata.org/sparql", description="Wikidata's SPARQL service.")
+    crux_url: str = Field(
+        "https://raw.githubusercontent.com/zakird/crux-top-lists/main/data/country/",
+        description="The folder of Chrome's top sites by country, which holds `cc/YYYYMM.csv.gz`.",
     )
     gdelt_url: str = Field("https://api.gdeltproject.org/api/v2/doc/doc", description="GDELT's article search.")
     searxng_url: str | None = Field(None, description="A SearXNG instance that has JSON output enabled.")

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.urls import host_of, platform_of
 from probekeeper.verdicts.baseline import Baseline
-from probekeeper.verdicts.records import Judgement
+from probekeeper.verdicts.records import Flag, Judgement
 from probekeeper.visits.conclusions import UrlJudge
 from probekeeper.visits.last_seen import WatchedUrl
 from probekeeper.visits.visitor import Visitor, into_lanes, visit_lanes
@@ -63,6 +64,16 @@ def check_urls(ws: Workspace, urls: Iterable[str], categories: Categories | None
         thread.join()
         loop.close()
     explain_unrendered(ws, unrendered)
+
+
+def check_newcomers(ws: Workspace, urls: Iterable[str], categories: Categories | None = None) -> Iterator[Visit]:
+    """Visits URLs that may join a list. One is unsafe if any look at it was, even a look that its verdict ignores."""
+    judge = cache(lambda: UrlJudge(ws))
+    for visit in check_urls(ws, urls, categories):
+        _, *further = visit.snapshot.looks()
+        alone = (judge().assess(WatchedUrl(look.url), look).judgement for look in further)
+        unsafe = next((judgement for judgement in alone if Flag.UNSAFE in judgement.flags), None)
+        yield visit._replace(judgement=unsafe or visit.judgement)
 
 
 def check_archive(

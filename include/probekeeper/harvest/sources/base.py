@@ -59,6 +59,8 @@ class Hit:
     # On the source's own scale; higher is better.
     score: float | None = None
     category_code: str | None = None
+    # What the source knows of the site itself, as a sentence for the curator.
+    finding: str = ""
 
 
 class Source(Protocol):

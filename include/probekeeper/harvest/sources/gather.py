@@ -30,12 +30,12 @@ class Gathered:
     answered: set[Query] = field(default_factory=set)
 
 
-def open_sources(ws: Workspace, only: Collection[str] = HARVEST_SOURCES) -> list[Source]:
-    """Opens the sources that take queries and are turned on. Each remembers its budget, so open them once a run."""
+def open_sources(ws: Workspace, kinds: Collection[str] = ("file", "index", "web")) -> list[Source]:
+    """Opens the sources of these kinds that are turned on. Each remembers its budget, so open them once a run."""
     opened = (
         import_module(f"{__package__}.{name}").open_source(ws)
         for name, kind in HARVEST_SOURCES.items()
-        if kind != "pages" and name in only and name in ws.settings.harvest_sources
+        if kind in kinds and name in ws.settings.harvest_sources
     )
     return [source for source in opened if source]
 
