@@ -7,6 +7,7 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.harvest.new_addresses import ask_wikidata
 from probekeeper.harvest.successors import find_successors
 from probekeeper.lists.importing import import_lists
 from probekeeper.store.url_rows import find_urls
@@ -15,7 +16,9 @@ from probekeeper.visits.statuses import update_statuses
 from tests.support import newspapers
 from tests.support.newspapers import ABOUT, LATER_STORIES, STORIES, page
 from tests.support.search_servers import Document, Searxng
+from tests.support.stand_in import Answer
 from tests.support.web import Web, redirect
+from tests.support.wikidata_server import NEWSPAPER, Wikidata
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_waiting")]
 
@@ -138,7 +141,7 @@ def test_a_page_too_short_for_sentences_is_compared_through_search(world):
 
 
 def test_the_commands(world, cli):
-    assert "Set searxng_url" in cli("successors", expect=1).stderr
+    assert "Set searxng_url" in cli("successors", expect=1, env={"PROBEKEEPER_HARVEST_SOURCES": "links"}).stderr
     twin = "http://twin.example/"
     world.publish(NEW, page())
     world.publish("http://hoover.example/", newspapers.scraper())
@@ -176,3 +179,79 @@ def test_a_clone_on_an_adult_host_or_behind_an_archive_viewer_is_no_successor(wo
     ws = world.workspace(died())
     find_successors(ws)
     assert (viewer in world.web.urls, proposed(ws)) == (True, [])
+
+
+@pytest.fixture
+def wikidata(enter, monkeypatch):
+    server = enter(Wikidata())
+    monkeypatch.setenv("PROBEKEEPER_WIKIDATA_URL", server.url)
+    return server
+
+
+def test_wikidata_gives_a_successor_with_no_engine_and_no_old_page(world, wikidata):
+    unseen, heir = "http://unseen.example/", "http://heir.example/"
+    wikidata.add(NEWSPAPER, NEW, former=[OLD], name="Delta Lantern")
+    wikidata.add(NEWSPAPER, heir, "http://down.example/", ended=[unseen])
+    world.web.serve(NEW, page())
+    world.web.serve(heir, newspapers.cookery_site())
+    ws = world.workspace(died() | {unseen: [answered(unseen, "<h1>Not Found</h1>", 404)] * 3}, searxng_url=None)
+    assert [address.url for address in ask_wikidata(ws, {OLD: ["xx"]}).addresses[OLD]] == [NEW]
+    assert proposed(ws) == []
+    find_successors(ws)
+    assert proposed(ws) == [("move", OLD, NEW), ("move", unseen, heir)]
+    with ws.db.read() as connection:
+        alike, on_trust = connection.execute(queue())
+    assert "Delta Lantern (Q1000001), and the page is like the old" in alike.reason
+    assert "no old page to compare with" in on_trust.reason
+    wikidata.requests.clear()
+    assert (find_successors(ws), wikidata.requests) == ([], [])
+
+
+def test_one_of_many_editions_is_a_successor_only_if_it_is_alike(world, wikidata):
+    others = [f"http://edition{number}.example/" for number in range(2)]
+    wikidata.add(NEWSPAPER, NEW, *others, former=[OLD])
+    for url in others:
+        world.web.serve(url, newspapers.cookery_site())
+    world.web.serve(NEW, page())
+    ws = world.workspace(died())
+    find_successors(ws)
+    assert proposed(ws) == [("move", OLD, NEW)]
+
+
+@pytest.mark.parametrize("failing", ["SearXNG", "Wikidata"])
+def test_a_source_that_fails_is_named_stops_no_other_and_keeps_its_turn(world, wikidata, caplog, failing):
+    wikidata.add(NEWSPAPER, NEW, former=[OLD])
+    world.publish(NEW, page())
+    broken, working = (world.engine, wikidata) if failing == "SearXNG" else (wikidata, world.engine)
+    broken.script.extend([Answer("Bad Request", 400)] * 3)
+    ws = world.workspace(died())
+    find_successors(ws)
+    assert (proposed(ws), failing in caplog.text) == ([("move", OLD, NEW)], True)
+    for record in broken.script, broken.requests, working.requests:
+        record.clear()
+    find_successors(ws)
+    assert (bool(broken.requests), working.requests, proposed(ws)) == (True, [], [("move", OLD, NEW)])
+
+
+@pytest.mark.parametrize("source", ["searxng", "wikidata"])
+def test_a_step_on_the_way_that_one_list_denies_bars_that_list_alone(world, wikidata, tmp_path, source):
+    wikidata.add(NEWSPAPER, NEW, former=[OLD])
+    world.publish(NEW, redirect(f"{NEW}go"))
+    world.web.serve(f"{NEW}go", redirect(MIRROR))
+    world.web.serve(MIRROR, page())
+    ws = world.workspace(died(), harvest_sources=source, lists={"xx": {"deny": ["lantern-news.example/go"]}})
+    (path := tmp_path / "yy.csv").write_text(f"url,category_code\n{OLD},NEWS\n")
+    import_lists(ws, [str(path)])
+    find_successors(ws)
+    with ws.db.read() as connection:
+        assert [(row.list_name, row.target) for row in connection.execute(queue())] == [("yy", MIRROR)]
+
+
+def test_a_damaged_snapshot_is_named(world, caplog):
+    ws = world.workspace(died())
+    for path in ws.settings.home.rglob("*.warc.gz"):
+        path.write_bytes(b"x" * path.stat().st_size)
+    with pytest.raises(ServiceError):
+        find_successors(ws)
+    assert f"The last good page of {OLD} cannot be read" in caplog.text
+    assert ".warc.gz is damaged" in caplog.text

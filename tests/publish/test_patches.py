@@ -143,6 +143,16 @@ def test_what_cannot_be_patched_says_why(workspace):
         list(export_patches(workspace, ["cn"]))
 
 
+def test_one_list_that_cannot_be_patched_stops_no_other_unless_it_is_named(workspace, caplog):
+    load(workspace, "ir", csv_text("a", "b").replace(",", ";"))
+    load(workspace, "ru", csv_text("c", "d"))
+    approve(workspace, Draft("ir", Action.RETIRE, site("a"), "", ""), Draft("ru", Action.RETIRE, site("c"), "", ""))
+    assert [export.list_name for export in export_patches(workspace)] == ["ru"]
+    assert "There is no patch for ir" in caplog.text
+    with pytest.raises(InputError, match="cannot be patched"):
+        list(export_patches(workspace, ["ir", "ru"]))
+
+
 def test_real_lists_that_do_not_round_trip_get_minimal_patches(workspace, cli, corpus, tmp_path):
     repository = tmp_path / "repository"
     (repository / "lists").mkdir(parents=True)

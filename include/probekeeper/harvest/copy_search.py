@@ -15,7 +15,7 @@ from probekeeper.harvest.copies import group_copies
 from probekeeper.harvest.kinship import CopyLikeness, Kinship, compare_pages, kernel_terms, search_similarity
 from probekeeper.harvest.sentences import distinctive_sentences
 from probekeeper.harvest.sources.base import Hit, Query
-from probekeeper.harvest.sources.gather import gather, open_sources
+from probekeeper.harvest.sources.gather import gather, open_sources, source_names
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.records import GLOBAL
 from probekeeper.reading.page import read_snapshot
@@ -122,7 +122,7 @@ class CopySearch:
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
-        self._engines = open_sources(ws, ["web"])
+        self._engines = open_sources(ws, source_names("web"))
 
     @property
     def is_available(self) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from probekeeper.curation.safety import Safety, load_safety
+from probekeeper.curation.sensitive import category_of_address
 from probekeeper.errors import ServiceError
 from probekeeper.harvest.copy_search import Copy, Landing, last_good_reading, listable, visit_leads
 from probekeeper.harvest.kinship import Kinship, compare_pages
 from probekeeper.harvest.records import WIKIDATA
-from probekeeper.curation.sensitive import category_of_address
 from probekeeper.harvest.sources import wikidata
 from probekeeper.reading.record import Reading
 from probekeeper.urls import same_site, spelling_key

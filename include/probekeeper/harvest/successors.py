@@ -82,8 +82,11 @@ def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]
                 searched.put_many({url: {"copies": copies}} if on_the_web else {})
                 asked.put_many({url: True} if url in official.addresses else {})
             advance(1)
-    failures = [error for error in (web.failure, official.failure) if error and not isinstance(error, BudgetSpentError)]
-    if missed and failures and (web.has_failed_for_good or not results):
+    failures = [error for error in (web.failure, official.failure) if error]
+    if only and missed and not failures:
+        raise InputError(f"{min(missed)} has no good page to search for. Find its past with `run --archive wayback`.")
+    has_failed = any(not isinstance(error, BudgetSpentError) for error in failures)
+    if missed and (only or (has_failed and (web.has_failed_for_good or not results))):
         causes = " ".join(map(str, failures))
         raise ServiceError(f"The search for successors failed, and goes on in the next run. {causes}")
     return results

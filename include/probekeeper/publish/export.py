@@ -45,7 +45,10 @@ class Export:
 def export_patches(
     ws: Workspace, names: Sequence[str] = (), parts: Collection[Part] = tuple(Part), upstream: str | None = None
 ) -> Iterator[Export]:
-    """One for each list, of `names` or of all, that differs from `upstream` (default: where it was imported from)."""
+    """One for each list, of `names` or of all, that differs from `upstream` (default: where it was imported from).
+
+    With no `names`, a list whose file cannot be patched is skipped with a warning, unless that leaves none.
+    """
     home = str(ws.settings.home)
     with ws.db.read() as connection:
         origins = {found.name: found.origin for found in connection.execute(select(lists))}
@@ -59,11 +62,8 @@ def export_patches(
         def files_at(location: str) -> list[ListFile]:
             return checkouts.enter_context(list_files([location], git_cache(ws)))
 
-        for name in sorted(decided.keys() & ({name.lower() for name in names} or origins.keys())):
+        def export(name: str) -> Export | None:
             location = upstream or origins[name] or origins.get(countries.get(name, ""))
-            if not location and not names:
-                log.warning("%s was built here, so it has no file to patch. Name one with --upstream.", name)
-                continue
             if not location:
                 raise InputError(f"{name} was built here, so it has no file to patch. Name one with --upstream.")
             if not upstream and location.startswith("/") and not Path(location).exists():
@@ -77,9 +77,18 @@ def export_patches(
             edits, left_out = edit_upstream(patched, parts, changes, files)
             for url, cause in left_out.items():
                 log.warning("%s is left out of the patch for %s: %s.", url, name, cause)
-            if edits:
-                patch = b"".join(file.patch() for file in files.values())
-                yield Export(name, len(edits), patch, _pull_request(ws, patched, edits))
+            patch = b"".join(file.patch() for file in files.values())
+            return Export(name, len(edits), patch, _pull_request(ws, patched, edits)) if edits else None
+
+        chosen, skipped = sorted(decided.keys() & ({name.lower() for name in names} or origins.keys())), 0
+        for name in chosen:
+            try:
+                yield from filter(None, [export(name)])
+            except InputError as error:
+                skipped += 1
+                if names or skipped == len(chosen):
+                    raise
+                log.warning("There is no patch for %s. %s", name, error)
 
 
 def _upstream_files(name: str, found: Sequence[ListFile], location: str) -> dict[str, UpstreamFile]:

@@ -30,12 +30,16 @@ class Gathered:
     answered: set[Query] = field(default_factory=set)
 
 
-def open_sources(ws: Workspace, kinds: Collection[str] = ("file", "index", "web")) -> list[Source]:
-    """Opens the sources of these kinds that are turned on. Each remembers its budget, so open them once a run."""
+def source_names(*kinds: str) -> list[str]:
+    return [name for name, kind in HARVEST_SOURCES.items() if kind in kinds]
+
+
+def open_sources(ws: Workspace, only: Collection[str] | None = None) -> list[Source]:
+    """Opens the sources that are turned on, by default those that take words. Each has a budget: open it once a run."""
     opened = (
         import_module(f"{__package__}.{name}").open_source(ws)
-        for name, kind in HARVEST_SOURCES.items()
-        if kind in kinds and name in ws.settings.harvest_sources
+        for name in (source_names("file", "index", "web") if only is None else only)
+        if name in ws.settings.harvest_sources
     )
     return [source for source in opened if source]
 

@@ -142,7 +142,9 @@ class WikidataSource:
 
     def _select(self, sparql: str) -> list[dict[str, str]]:
         client = self._client
-        reply = client.get_whole(client.service.url, {"query": " ".join((_PREFIXES + sparql).split()), "format": "json"})
+        reply = client.get_whole(
+            client.service.url, {"query": " ".join((_PREFIXES + sparql).split()), "format": "json"}
+        )
         if reply.status == 403:
             client.give_up("refuses this client", "Set contact to your e-mail address, and wait a day.")
         results = client.json_of(reply).get("results")
@@ -163,7 +165,8 @@ def _organisations_query(country: str, pattern: str) -> str:
     return (
         f'SELECT DISTINCT ?item ?site ?name ?articles WHERE {{ ?country wdt:P297 "{country.upper()}" . '
         f"?item wdt:P17|wdt:P495 ?country . {pattern} {_CURRENT_SITE} "
-        f"OPTIONAL {{ ?item wikibase:sitelinks ?articles }} }} ORDER BY DESC(?articles) ?site LIMIT {MAX_SITES_PER_KIND}"
+        f"OPTIONAL {{ ?item wikibase:sitelinks ?articles }} }} "
+        f"ORDER BY DESC(?articles) ?site LIMIT {MAX_SITES_PER_KIND}"
     )
 
 
