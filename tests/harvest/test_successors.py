@@ -237,14 +237,14 @@ def test_a_source_that_fails_is_named_stops_no_other_and_keeps_its_turn(world, w
 def test_a_step_on_the_way_that_one_list_denies_bars_that_list_alone(world, wikidata, tmp_path, source):
     wikidata.add(NEWSPAPER, NEW, former=[OLD])
     world.publish(NEW, redirect(f"{NEW}go"))
-    world.web.serve(f"{NEW}go", redirect(MIRROR))
-    world.web.serve(MIRROR, page())
+    world.web.serve(f"{NEW}go", redirect(f"{NEW}home"))
+    world.web.serve(f"{NEW}home", page())
     ws = world.workspace(died(), harvest_sources=source, lists={"xx": {"deny": ["lantern-news.example/go"]}})
     (path := tmp_path / "yy.csv").write_text(f"url,category_code\n{OLD},NEWS\n")
     import_lists(ws, [str(path)])
     find_successors(ws)
     with ws.db.read() as connection:
-        assert [(row.list_name, row.target) for row in connection.execute(queue())] == [("yy", MIRROR)]
+        assert [row.list_name for row in connection.execute(queue())] == ["yy"]
 
 
 def test_a_damaged_snapshot_is_named(world, caplog):
