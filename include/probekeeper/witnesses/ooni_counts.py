@@ -1,7 +1,7 @@
 """Asks OONI how often each URL was blocked in each country."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import astuple
 from datetime import date, timedelta
@@ -45,22 +45,31 @@ def _ask(api: OoniApi, since: date, until: date, urls: list[str], by_url: bool) 
     # `input` takes one URL, but `domain` takes many. With no domain at all, OONI would add up everything it has.
     if not (domains := sorted({domain for url in urls for domain in _domains(url)})):
         return found
+    # A platform's one domain can be too large by itself.
+    chosen = {"domain": ",".join(domains), "input": urls[0] if by_url else None}
+    for url, blocking in counts_by_url(api, chosen, since, until, urls[0]):
+        if url in found:
+            found[url].append(blocking)
+    return found
+
+
+def counts_by_url(
+    api: OoniApi, chosen: Mapping[str, str | None], since: date, until: date, about: str
+) -> Iterator[tuple[str, Blocking]]:
+    """Yields the counts of each URL in each country, of the measurements that the API's parameters choose."""
     params = {
-        "domain": ",".join(domains),
-        # A platform's one domain can be too large by itself.
-        "input": urls[0] if by_url else None,
+        **chosen,
         "test_name": "web_connectivity",
         "since": since.isoformat(),
         "until": until.isoformat(),
         "axis_x": "input",
         "axis_y": "probe_cc",
     }
-    for row in api.rows("", params, "result", urls[0]):
+    for row in api.rows("", params, "result", about):
         if not _is_count(row):
             raise api.unknown_shape()
-        if row["input"] in found and re.fullmatch("[A-Za-z]{2}", row["probe_cc"]):
-            found[row["input"]].append(Blocking(row["probe_cc"].lower(), *(row.get(name, 0) for name in _COUNTS)))
-    return found
+        if re.fullmatch("[A-Za-z]{2}", row["probe_cc"]):
+            yield row["input"], Blocking(row["probe_cc"].lower(), *(row.get(name, 0) for name in _COUNTS))
 
 
 def _domains(url: str) -> set[str]:
