@@ -123,18 +123,30 @@ def status(urls: _Urls = None, list_name: ListOption = None, output: FormatOptio
 
 
 @app.command()
-def explain(url: str, output: FormatOption = Format.TEXT) -> None:
-    """Show a URL's timeline and the evidence for each verdict.
+def explain(
+    url: str,
+    gist: Annotated[bool, typer.Option("--gist", help="First write its gists anew. This loads the model.")] = False,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Show a URL's timeline, the evidence for each verdict, and what its pages are about, in English.
 
     Example: probekeeper explain https://www.torproject.org/
     """
     from probekeeper.curation.lookups import statuses, timeline, url_ids
+    from probekeeper.meaning.gist import load_capture_gists
 
     ws = open_workspace()
     ids = url_ids(ws, [url])
     now, captures = next(statuses(ws, ids)), timeline(ws, ids[0])
+    if gist:
+        from probekeeper.topics.gists import Gister
+
+        Gister(ws).of_urls([now["url"]])
+    with ws.db.read() as connection:
+        gists = load_capture_gists(connection, now["url"])
     if output is not Format.TEXT:
-        print_records(captures, output, ())
+        described = {capture_id: found.as_record() for capture_id, found in gists.items()}
+        print_records([{**capture, "gist": described.get(capture["id"])} for capture in captures], output, ())
         return
     print(printable(now["url"]), "is", now["status"] + (", and pinned." if now["pinned"] else "."))
     for label, key in (("Listed on", "lists"), ("Retired from", "retired_from")):
@@ -144,6 +156,10 @@ def explain(url: str, output: FormatOption = Format.TEXT) -> None:
         print(f"Next visit: {now['next_visit_at']:%Y-%m-%d}")
     for capture in captures:
         print("", *map(printable, _capture_lines(capture)), sep="\n")
+        if found := gists.get(capture["id"]):
+            for label, text in (("gist", str(found)), ("title in English", found.title), ("begins", found.excerpt)):
+                if text:
+                    print(f"    {label}: {printable(text)}")
 
 
 @app.command()

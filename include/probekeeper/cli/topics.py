@@ -111,7 +111,7 @@ def unmerge(topic_id: _TopicId) -> None:
 
 @_topics.command()
 def cost(output: FormatOption = Format.TEXT) -> None:
-    """Estimate what Google would charge to translate the words not yet in the dictionary. Sends nothing.
+    """Estimate what Google would charge for the words and gists that are not yet translated. Sends nothing.
 
     Example: probekeeper topics cost
     """

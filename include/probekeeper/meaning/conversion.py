@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ _FORMAT = 1
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _WORDS = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 20_000
+_MARKED_BYTES = 4 * 2**20
 
 
 class UnsupportedModelError(SettingsError):
@@ -68,20 +70,31 @@ def cache_folder(folder: Path) -> Path:
     return cached_assets_path("probekeeper", "models", hashlib.sha256(identity.encode()).hexdigest()[:16])
 
 
-def converted(folder: Path) -> Path:
-    """Returns the folder of the converted model. It appears whole, and a second process waits for the first."""
-    config = _read_config(folder)
-    target = cache_folder(folder) / "encoder"
+def make_once(target: Path, fill: Callable[[Path], object]) -> Path:
+    """Makes a folder unless it exists. It appears whole, and a second process waits for the first."""
     if not target.is_dir():
         with FileLock(target.with_suffix(".lock")):
             if not target.is_dir():
-                log.info("Converting the model, once for all homes, into %s", target)
+                log.info("Preparing the model, once for all homes, in %s", target)
                 unfinished = target.with_suffix(".unfinished")
                 shutil.rmtree(unfinished, ignore_errors=True)
                 unfinished.mkdir()
-                _describe(config, Weights(folder)).save(str(unfinished))
+                fill(unfinished)
                 unfinished.rename(target)
     return target
+
+
+def converted(folder: Path) -> Path:
+    """Returns the folder of the converted model."""
+    config = _read_config(folder)
+    return make_once(cache_folder(folder) / "encoder", lambda new: _describe(config, Weights(folder)).save(str(new)))
+
+
+def weights_mark(folder: Path) -> str:
+    """Returns a short mark that tells one model from another of the same name, and is the same on every machine."""
+    with (folder / WEIGHTS).open("rb") as file:
+        file.seek(max((folder / WEIGHTS).stat().st_size - _MARKED_BYTES, 0))
+        return hashlib.sha256(file.read()).hexdigest()[:8]
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from probekeeper.errors import SettingsError
 from probekeeper.meaning.arrays import unit_rows
-from probekeeper.meaning.conversion import Weights
+from probekeeper.meaning.conversion import Weights, weights_mark
 from probekeeper.meaning.download import TOKENIZER
 from probekeeper.meaning.extract import Extract
 from probekeeper.store.database import batches
@@ -54,8 +54,8 @@ class TokenVectors:
     """The model's first layer alone, which is quick and rough: a text is the weighted mean of its tokens."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.name = f"tokens:{name}"
         with reading_model(folder):
+            self.name = f"tokens:{name}:{weights_mark(folder)}"
             self._tokenizer, vocabulary = load_tokenizer(folder)
             # Only each row's direction is used.
             self._table, _scales = Weights(folder).read_8_bit("word_embeddings.weight")

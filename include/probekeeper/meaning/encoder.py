@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from probekeeper.meaning.arrays import unit_rows
-from probekeeper.meaning.conversion import UnsupportedModelError, Weights, converted
+from probekeeper.meaning.conversion import UnsupportedModelError, Weights, cache_folder, converted, weights_mark
 from probekeeper.meaning.download import output_steps
 from probekeeper.meaning.embedding import load_tokenizer, reading_model
 from probekeeper.meaning.extract import Extract
@@ -22,10 +22,11 @@ class WholeEncoder:
     def __init__(self, folder: Path, name: str) -> None:
         import ctranslate2
 
-        self.name = f"encoder:{name}"
-        self._takes_first_token = False
+        self.takes_first_token = False
         self._dense_layers: list[tuple[np.ndarray, np.ndarray | float, Callable[[np.ndarray], np.ndarray]]] = []
         with reading_model(folder):
+            self.name = f"encoder:{name}:{weights_mark(folder)}"
+            self.cache = cache_folder(folder)
             for kind, path in output_steps(folder):
                 self._add_step(kind, path)
             self._model = ctranslate2.Encoder(str(converted(folder)), compute_type="int8")
@@ -52,7 +53,7 @@ class WholeEncoder:
 
     def _run(self, batch: list[list[int]]) -> np.ndarray:
         states = np.array(self._model.forward_batch(batch).last_hidden_state)
-        vectors = states[:, 0] if self._takes_first_token else states.mean(axis=1)
+        vectors = states[:, 0] if self.takes_first_token else states.mean(axis=1)
         for weight, bias, activation in self._dense_layers:
             vectors = activation(np.einsum("ij,kj->ik", vectors, weight) + bias)
         return unit_rows(vectors)
@@ -65,7 +66,7 @@ class WholeEncoder:
         modes = {key for key, value in config.items() if key.startswith("pooling_mode_") and value}
         mode = config.get("pooling_mode") or "+".join(sorted(key.split("_")[2] for key in modes))
         if kind == "Pooling" and mode in ("cls", "mean"):
-            self._takes_first_token = mode == "cls"
+            self.takes_first_token = mode == "cls"
         elif kind == "Dense" and activation:
             weights = Weights(path)
             bias = weights.read("linear.bias") if config["bias"] else 0

@@ -1,5 +1,6 @@
 """What topics, categories and the harvest need from a page: small enough to keep for every listed URL."""
 
+import hashlib
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -38,6 +39,10 @@ def is_content_word(word: str, language: str) -> bool:
     )
 
 
+def has_stop_list(language: str) -> bool:
+    return _stop_words(language) != _WEB_WORDS
+
+
 def english_words(count: int) -> list[str]:
     """Returns the commonest English words, stop words included."""
     from wordfreq import top_n_list
@@ -55,7 +60,7 @@ def _stop_words(language: str) -> frozenset[str]:
     return _WEB_WORDS | {fold(word, language) for word in top_n_list(code, _STOP_WORDS, wordlist="small")}
 
 
-FORMAT = 1
+FORMAT = 2
 MAX_CHARACTERS = 20_000
 MAX_LINKS = 100
 MAX_WORDS = 600
@@ -80,6 +85,10 @@ class Extract:
             total.update(counts)
         return total
 
+    def content_key(self) -> str:
+        """Returns a key that changes whenever anything that a model reads does."""
+        return hashlib.sha256(orjson.dumps([self.title, self.lead, self.words])).hexdigest()[:32]
+
     def pack(self) -> bytes:
         return zlib.compress(orjson.dumps(self, default=list), level=3)
 
@@ -98,7 +107,7 @@ def extract_page(reading: Reading) -> Extract:
         storable(reading.title[:200]),
         reading.language,
         _content_words(text[:MAX_CHARACTERS], reading.language),
-        text[:_LEAD_CHARACTERS],
+        _lead(text),
         _outward_links(reading),
     )
 
@@ -106,6 +115,15 @@ def extract_page(reading: Reading) -> Extract:
 def extract_text(text: str, language: str) -> Extract:
     """Returns the extract of a page that holds only this text."""
     return Extract("", language, _content_words(text[:MAX_CHARACTERS], language), text[:_LEAD_CHARACTERS])
+
+
+def _lead(text: str) -> str:
+    """Returns the start of the text without repeated lines, such as a heading that is also in the title."""
+    lead = ""
+    for line in text[: 2 * _LEAD_CHARACTERS].splitlines(keepends=True):
+        if line.strip() not in lead:
+            lead += line
+    return lead[:_LEAD_CHARACTERS]
 
 
 def _content_words(text: str, page_language: str) -> dict[str, dict[str, int]]:

@@ -22,21 +22,21 @@ CHARACTERS_PER_DOLLAR = 50_000
 class Allowance:
     def __init__(self, db: Database, cap_usd: float, now: datetime) -> None:
         self._db = db
-        self._cap = int(cap_usd * CHARACTERS_PER_DOLLAR)
+        self.cap = int(cap_usd * CHARACTERS_PER_DOLLAR)
         self._month = f"{now:%Y-%m}"
 
     def left(self) -> int:
         """Returns how many characters may still be sent this month."""
         with self._db.read() as connection:
             spent = connection.scalar(select(spending.c.characters).where(spending.c.month == self._month))
-        return max(self._cap - (spent or 0), 0)
+        return max(self.cap - (spent or 0), 0)
 
     def reserve(self, characters: int) -> bool:
         """Books characters before they are sent, so that a crash can waste allowance but never overspend."""
         with self._db.write() as connection:
             first = upsert(connection, spending).values(month=self._month, characters=0)
             connection.execute(first.on_conflict_do_nothing())
-            within_cap = self._add(characters).where(spending.c.characters + characters <= self._cap)
+            within_cap = self._add(characters).where(spending.c.characters + characters <= self.cap)
             return connection.execute(within_cap).rowcount == 1
 
     def refund(self, characters: int) -> None:
@@ -67,6 +67,7 @@ class _UnknownLanguageError(Exception):
 
 class GoogleTranslator:
     name = NAME
+    is_slow = False
 
     def __init__(self, url: str, project: str, allowance: Allowance) -> None:
         self._url = url.rstrip("/")
@@ -78,13 +79,18 @@ class GoogleTranslator:
         waiting = deque(words)
         while waiting and language not in self._unknown_languages:
             batch = _take_batch(waiting, min(MAX_CHARACTERS, self._allowance.left()))
+            if answers := self.translate_texts(batch, language):
+                yield {word: _tidy(answer) or word for word, answer in answers.items()}
+
+    def translate_texts(self, texts: list[str], language: str) -> dict[str, str]:
+        """Returns {text: English} from one request; nothing if Google lacks the language. Raises ServiceError."""
+        if language not in self._unknown_languages:
             try:
-                answers = self._send(batch, language)
+                return dict(zip(texts, self._send(texts, language), strict=True))
             except _UnknownLanguageError:
                 log.info("Google does not translate the language %s, so its words stay as they are.", language)
                 self._unknown_languages.add(language)
-                return
-            yield {word: _tidy(answer) or word for word, answer in zip(batch, answers, strict=True)}
+        return {}
 
     @cached_property
     def _client(self) -> Any:

@@ -6,55 +6,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
 from probekeeper.errors import ServiceError, SettingsError
 from probekeeper.meaning.conversion import UnsupportedModelError
 from probekeeper.meaning.download import find_model
 from probekeeper.meaning.embedding import Embedder, TokenVectors
 from probekeeper.meaning.encoder import WholeEncoder
-from probekeeper.meaning.extract import english_words
 from probekeeper.meaning.google import Allowance, GoogleTranslator
+from probekeeper.meaning.nearest import NearestByEncoder, NearestEnglish
+from probekeeper.meaning.stored import StoredEmbedder
 from probekeeper.settings import Settings
-from probekeeper.store.database import batches
 from probekeeper.workspace import Workspace
 
-_ENGLISH_WORDS = 15_000
-# Below this cosine the nearest English word is mostly an accident of spelling.
-_LEAST_SIMILARITY = 0.35
+log = logging.getLogger(__name__)
 
 
 class Translator(Protocol):
     # Each translator has its own part of the dictionary.
     name: str
+    # Each word takes long enough that only the commonest are worth it.
+    is_slow: bool
 
     def translate(self, words: Sequence[str], language: str) -> Iterator[dict[str, str]]:
         """Yields batches of {word: English}, in order. An untranslated word maps to itself. Raises ServiceError."""
-
-
-class NearestEnglish:
-    """The English word whose vector lies nearest."""
-
-    def __init__(self, vectors: TokenVectors, name: str) -> None:
-        self.name = name
-        self._vectors = vectors
-
-    @cached_property
-    def _english(self) -> tuple[list[str], np.ndarray]:
-        words = english_words(_ENGLISH_WORDS)
-        return words, self._vectors.embed_words(words)
-
-    def translate(self, words: Sequence[str], language: str) -> Iterator[dict[str, str]]:
-        english, table = self._english
-        for batch in batches(words, 1000):
-            similarity = self._vectors.embed_words(batch) @ table.T
-            yield {
-                word: english[nearest] if row[nearest] >= _LEAST_SIMILARITY else word
-                for word, row, nearest in zip(batch, similarity, similarity.argmax(axis=1), strict=True)
-            }
-
-
-log = logging.getLogger(__name__)
 
 
 class Tools:
@@ -66,6 +39,12 @@ class Tools:
 
     @cached_property
     def embedder(self) -> Embedder | None:
+        """The model, which stores each page's vector. Use it outside any transaction."""
+        return StoredEmbedder(self._ws, self.model) if self.model else None
+
+    @cached_property
+    def model(self) -> WholeEncoder | TokenVectors | None:
+        """The model alone, which stores nothing."""
         if self._folder is None or self._ws.settings.whole_encoder is False:
             return self._token_vectors
         try:
@@ -85,9 +64,12 @@ class Tools:
             if not settings.google_project:
                 raise SettingsError("translator is google, but google_project is not set. Name the project to bill.")
             return GoogleTranslator(settings.google_translate_url, settings.google_project, self.allowance)
-        if settings.translator == "embedding" and self._token_vectors:
-            return NearestEnglish(self._token_vectors, translator_name(settings))
-        return None
+        if settings.translator != "embedding":
+            return None
+        # A model that averages its tokens has learnt to align them across languages. One like LaBSE has not.
+        if isinstance(self.model, WholeEncoder) and self.model.takes_first_token:
+            return NearestByEncoder(self.model, translator_name(settings))
+        return NearestEnglish(self._token_vectors, translator_name(settings)) if self._token_vectors else None
 
     @cached_property
     def allowance(self) -> Allowance:
@@ -114,7 +96,9 @@ class Tools:
 
 def translator_name(settings: Settings) -> str:
     """Returns the part of the dictionary that is in use, without loading the translator."""
-    return f"nearest:{settings.embedding_model}" if settings.translator == "embedding" else settings.translator
+    if settings.translator != "embedding":
+        return settings.translator
+    return f"{'tokens' if settings.whole_encoder is False else 'nearest'}:{settings.embedding_model}"
 
 
 def _say_missing(error: Exception) -> None:

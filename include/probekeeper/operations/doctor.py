@@ -132,7 +132,7 @@ def _model(ws: Workspace) -> Result:
         return "ok", "The multilingual model is turned off, so each language gets topics of its own."
     try:
         folder = find_model(name, ws.settings.home)
-        embedder = Tools(ws).embedder
+        embedder = Tools(ws).model
     except ProbekeeperError as error:
         return "warning", f"{error} Set embedding_model to a folder that holds the model, or to off."
     if embedder is None:

@@ -17,12 +17,18 @@ from probekeeper.topics.vocabulary import Bags, Word
 log = logging.getLogger(__name__)
 
 MAX_WORDS = 200_000
+_LEAST_SLOW_WORDS = 4000
+_SLOW_WORDS_A_PAGE = 8
+
+
+def is_foreign(word: Word) -> bool:
+    return word[0] not in ("en", "und")
 
 
 def words_worth_translating(bags: Bags) -> list[Word]:
     """Returns the non-English words, commonest first, so that a spending cap cuts the least useful."""
     order = np.argsort(-bags.page_counts(), kind="stable")
-    return [bags.words[column] for column in order if bags.words[column][0] not in ("en", "und")][:MAX_WORDS]
+    return [bags.words[column] for column in order if is_foreign(bags.words[column])][:MAX_WORDS]
 
 
 def look_up(connection: Connection, translator: str, words: Collection[Word]) -> dict[Word, str]:
@@ -37,11 +43,15 @@ def look_up(connection: Connection, translator: str, words: Collection[Word]) ->
     return found
 
 
-def translate(db: Database, translator: Translator, words: list[Word]) -> dict[Word, str]:
-    """Returns the words' translations, after adding as many missing ones as the translator gives."""
+def translate(db: Database, translator: Translator, words: list[Word], pages: int = 0) -> dict[Word, str]:
+    """Returns the words' translations, after adding as many missing ones as the translator gives.
+
+    A slow translator gets only the first words, in proportion to the `pages` that they come from.
+    """
     with db.read() as connection:
         known = look_up(connection, translator.name, words)
-    missing = [word for word in words if word not in known]
+    limit = max(_LEAST_SLOW_WORDS, _SLOW_WORDS_A_PAGE * pages) if pages and translator.is_slow else None
+    missing = [word for word in words[:limit] if word not in known]
     try:
         with progress("Translating words", len(missing)) as advance:
             # In rounds, so that every language has its common words before any has its rare ones.

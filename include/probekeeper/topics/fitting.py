@@ -146,6 +146,20 @@ def carry_over(model: TopicModel, vocabulary: Vocabulary) -> np.ndarray:
     return carried
 
 
+def reworded(
+    last: TopicModel, old_counts: sparse.csr_array, vocabulary: Vocabulary, counts: sparse.csr_array
+) -> TopicModel:
+    """Returns the model over terms from another translator: each topic takes the new terms of its own pages.
+
+    The two counts hold the same pages, in the old terms and in the new.
+    """
+    shares = last.infer(last.vocabulary.salient(old_counts))
+    # Squared, since every page has a trace of every topic.
+    shares = shares**2 * (np.diff(old_counts.indptr) >= LEAST_TERMS)[:, None]
+    term_weights = (vocabulary.salient(counts).T @ shares).T + _ETA / 100
+    return TopicModel(vocabulary, term_weights.astype(np.float32), last.alpha, last.ids)
+
+
 def match_topics(model: TopicModel, last: TopicModel | None, first_free_id: int) -> TopicModel:
     """Pairs topics one to one for the greatest likeness. One with no like partner gets an id never used before."""
     old_ids = {}

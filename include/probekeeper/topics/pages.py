@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import select
 
 from probekeeper.errors import InputError, ProbekeeperError, StoreError
 from probekeeper.meaning.embedding import Embedder
@@ -80,25 +80,12 @@ def read_extracts(ws: Workspace, url_ids: Sequence[int]) -> Iterator[tuple[int, 
 
 def load_vectors(ws: Workspace, embedder: Embedder, url_ids: Sequence[int]) -> np.ndarray:
     """Returns a vector for each URL, which must have an extract. Computes only those not stored yet."""
-    query = select(page_extracts.c.url_id, page_extracts.c.vector).where(page_extracts.c.vector_model == embedder.name)
-    with ws.db.read() as connection:
-        stored = {
-            row.url_id: row.vector
-            for batch in batches(url_ids)
-            for row in connection.execute(query.where(page_extracts.c.url_id.in_(batch)))
-        }
-    missing = [url_id for url_id in url_ids if url_id not in stored]
-    with progress("Embedding pages", len(missing)) as advance:
-        for batch in batches(read_extracts(ws, missing), _BATCH):
-            vectors = embedder.embed_pages([extract for _url_id, extract in batch]).astype("<f2")
-            packed = {url_id: vector.tobytes() for (url_id, _extract), vector in zip(batch, vectors, strict=True)}
-            save = update(page_extracts).where(page_extracts.c.url_id == bindparam("page"))
-            with ws.db.write() as connection:
-                rows = [{"page": url_id, "vector": vector} for url_id, vector in packed.items()]
-                connection.execute(save.values(vector_model=embedder.name), rows)
-            stored |= packed
+    parts = []
+    with progress("Embedding pages", len(url_ids)) as advance:
+        for batch in batches(read_extracts(ws, url_ids), _BATCH):
+            parts.append(embedder.embed_pages([extract for _url_id, extract in batch]))
             advance(len(batch))
-    return np.array([np.frombuffer(stored[url_id], "<f2") for url_id in url_ids], np.float32)
+    return np.vstack(parts) if parts else embedder.embed_pages([])
 
 
 def _stale_pages(ws: Workspace) -> list[_Stale]:
@@ -131,7 +118,9 @@ def _extract(ws: Workspace, pages: list[_Stale], label: str) -> list[Probekeeper
                 except (MissingObjectError, InputError) as error:
                     faults.append(error)
                 else:
-                    rows.append({"url_id": url_id, "stamp": stamp, "packed": reading and extract_page(reading).pack()})
+                    page = reading and extract_page(reading)
+                    content = {"packed": page and page.pack(), "content_key": page and page.content_key()}
+                    rows.append({"url_id": url_id, "stamp": stamp, **content})
             _save_extracts(ws, rows)
             advance(len(batch))
     return faults
@@ -142,5 +131,5 @@ def _save_extracts(ws: Workspace, rows: list[dict[str, object]]) -> None:
         return
     with ws.db.write() as connection:
         insert = upsert(connection, page_extracts)
-        fresh = {"stamp": insert.excluded.stamp, "packed": insert.excluded.packed, "vector": None, "vector_model": None}
+        fresh = {name: insert.excluded[name] for name in ("stamp", "packed", "content_key")}
         connection.execute(insert.on_conflict_do_update(index_elements=["url_id"], set_=fresh), rows)

@@ -3,7 +3,8 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
@@ -13,6 +14,7 @@ from probekeeper.curation.queue import announcing_proposals, raise_proposals, wi
 from probekeeper.meaning import google
 from probekeeper.meaning.arrays import UnreadableModelError
 from probekeeper.meaning.embedding import Embedder
+from probekeeper.meaning.openings import Openings
 from probekeeper.meaning.tools import Tools
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
@@ -22,7 +24,9 @@ from probekeeper.topics.catalogue import load_merges, save_topics
 from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Features, learn_categories, miscategorised
 from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
-from probekeeper.topics.fitting import TooFewPagesError, fit_topic_model, match_topics
+from probekeeper.topics.fitting import TooFewPagesError, fit_topic_model, match_topics, reworded
+from probekeeper.topics.function_words import stray_words, without_function_words
+from probekeeper.topics.gists import Gister
 from probekeeper.topics.keywords import Corpus, topic_keywords
 from probekeeper.topics.model import TopicModel, merge_weights
 from probekeeper.topics.pages import load_vectors, pages_with_extracts, read_extracts, refresh_extracts
@@ -58,9 +62,16 @@ class FitSummary:
 
 
 def fit_topics(ws: Workspace, *, select_again: bool = False) -> FitSummary:
-    """Fits topics and categories on every listed page. Raises InputError if there are too few."""
+    """Fits topics and categories, and writes every listed page's gist. Raises InputError if too few can be fitted."""
+    tools = Tools(ws)
     with announcing_proposals(ws):
-        return fit(ws, select_again=select_again)
+        try:
+            summary = fit(ws, tools, select_again=select_again)
+        except TooFewPagesError:
+            Gister(ws, tools).of_all_listed()
+            raise
+        Gister(ws, tools).of_all_listed()
+    return summary
 
 
 def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False) -> FitSummary:
@@ -72,12 +83,18 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
         embedder = tools.embedder if url_ids else None
         corpus = _read_corpus(ws, url_ids, embedder)
         foreign = words_worth_translating(corpus.bags)
-        english = translate(ws.db, tools.translator, foreign) if foreign and tools.translator else {}
-        vocabulary, to_terms = build_vocabulary(corpus.bags, english)
+        translator = tools.translator if foreign else None
+        english = translate(ws.db, translator, foreign, len(url_ids)) if translator else {}
+        strays = stray_words(corpus.bags, english)
+        all_words, corpus = corpus.bags, replace(corpus, bags=without_function_words(corpus.bags, english))
+        vocabulary, to_terms = build_vocabulary(corpus.bags, english, strays)
         counts = (corpus.bags.counts @ to_terms).tocsr()
 
         models = load_models(ws)
-        last = _last_model(models)
+        last, wording = _last_model(models), translator.name if translator else ""
+        if models and last and models.facts.get("translator") != wording:
+            old_terms = last.vocabulary.count([{word: 1} for _language, word in all_words.words])
+            last = reworded(last, (all_words.counts @ old_terms).tocsr(), vocabulary, counts)
         choice = _choose(ws, None if select_again else models, len(url_ids))
         log.info("Fitting topics on %s pages", f"{len(url_ids):,}")
         model, trials = fit_topic_model(counts, vocabulary, seed, last, *choice)
@@ -102,6 +119,7 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
             "alpha": model.alpha,
             "trials": [trial._asdict() for trial in trials],
             "embedder": embedder.name if embedder else "",
+            "translator": wording,
             "categories": len(category_model.codes) if category_model else 0,
         }
         with ws.db.write() as connection:
@@ -121,7 +139,8 @@ def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> F
     """Returns the newest models, fitting them first if none knows these lists. None if pages are too few."""
     refresh_extracts(ws)
     models = load_models(ws)
-    if models and models.facts["embedder"] == (tools.embedder.name if tools.embedder else ""):
+    embedder = tools.embedder.name if tools.embedder else ""
+    if models and models.facts["embedder"] == embedder and "translator" in models.facts:
         readable = set(pages_with_extracts(ws))
         with ws.db.read() as connection:
             members = [member for member in load_members(connection) if member.url_id in readable]
@@ -138,15 +157,17 @@ def fit_if_outdated(ws: Workspace, tools: Tools, list_names: Sequence[str]) -> F
 
 
 def estimate_translation(ws: Workspace) -> dict[str, Any]:
-    """Returns what Google would charge for the words that the dictionary lacks. Sends nothing."""
+    """Returns what Google would charge for the words and the gists' titles and excerpts that we lack. Sends nothing."""
     refresh_extracts(ws)
     wanted = words_worth_translating(_read_corpus(ws, pages_with_extracts(ws), None).bags)
     with ws.db.read() as connection:
         known = look_up(connection, google.NAME, wanted)
-    characters = sum(len(word[1]) for word in wanted if word not in known)
+    openings = Openings(ws, Tools(ws)).unpaid(page for _url_id, page in read_extracts(ws, pages_with_extracts(ws)))
+    characters = sum(len(word[1]) for word in wanted if word not in known) + sum(map(len, chain(*openings)))
     return {
         "known_words": len(known),
         "new_words": len(wanted) - len(known),
+        "new_gists": len(openings),
         "characters": characters,
         "cost_usd": round(characters / google.CHARACTERS_PER_DOLLAR, 2),
         "left_this_month_usd": round(Tools(ws).allowance.left() / google.CHARACTERS_PER_DOLLAR, 2),

@@ -1,7 +1,7 @@
 """One vocabulary for all languages: words become English stems, and a page keeps its weightiest ones."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -88,13 +88,16 @@ class Vocabulary:
         return kept
 
 
-def build_vocabulary(bags: Bags, english: Mapping[Word, str]) -> tuple[Vocabulary, sparse.csr_array]:
-    """Returns the vocabulary, and a matrix that takes the bags' words to its terms."""
+def build_vocabulary(
+    bags: Bags, english: Mapping[Word, str], strays: Collection[Word] = ()
+) -> tuple[Vocabulary, sparse.csr_array]:
+    """Returns the vocabulary, and a matrix that takes the bags' words to its terms. Strays make no term."""
     terms, to_terms = _map_to_terms(bags.words, english)
+    is_kept = np.array([word not in strays for word in bags.words], np.float32)
     page_count = bags.counts.shape[0]
     spread = np.bincount((bags.counts @ to_terms).indices, minlength=len(terms))
     # A term on a single page links no pages.
-    usable = np.flatnonzero(spread >= 2)
+    usable = np.flatnonzero((spread >= 2) & (is_kept @ to_terms > 0))
     kept = sorted(usable[np.argsort(-spread[usable], kind="stable")[:MAX_TERMS]], key=terms.__getitem__)
     to_terms = to_terms[:, np.array(kept, np.int32)].tocsr()
     lexicon = {}

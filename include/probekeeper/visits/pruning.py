@@ -20,7 +20,7 @@ from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.objects import MissingObjectError
 from probekeeper.store.schema.lists import proposals
 from probekeeper.store.schema.observations import captures, cycles, memories, urls
-from probekeeper.store.schema.topics import candidates, page_extracts, page_topics
+from probekeeper.store.schema.topics import NO_CAPTURE, candidates, page_extracts, page_gists, page_topics, page_vectors
 from probekeeper.store.url_rows import require_url
 from probekeeper.verdicts.records import ALIVE, DEAD
 from probekeeper.visits.last_seen import load_watched
@@ -55,6 +55,7 @@ log = logging.getLogger(__name__)
 # The cache, by URL, of the pages that an archive showed as a witness.
 LISTING_PAGES = "listing-pages/1"
 _NO_SNAPSHOT = {"warc_key": None, "warc_offset": None, "warc_length": None}
+_IS_OF_NO_LISTED_PAGE = ~select(page_extracts).where(page_extracts.c.content_key == page_vectors.c.content_key).exists()
 
 
 class Removed(NamedTuple):
@@ -73,6 +74,7 @@ def prune(ws: Workspace) -> Removed:
             unwanted = {found for batch in batches(url_ids) for found in _expendable(ws, connection, batch, cutoff)}
             first_key = connection.scalar(select(func.min(captures.c.warc_key)))
         removed = _drop_snapshots(ws, unwanted)
+        _forget_old_meanings(ws, cutoff)
         # Left by a crash. A file older than this database's first may be another database's, and stays.
         for key in _stray_files(ws):
             if first_key and first_key < key < f"{SNAPSHOT_PREFIX}{cutoff - timedelta(days=1):%Y/%m/%d}":
@@ -163,8 +165,21 @@ def _forget(ws: Workspace, url_id: int, found: dict[int, int]) -> None:
             for table in (memories, page_extracts, page_topics):
                 connection.execute(delete(table).where(table.c.url_id.in_(batch)))
             theirs = select(urls.c.url).where(urls.c.id.in_(batch))
+            connection.execute(delete(page_gists).where(page_gists.c.url.in_(theirs)))
             for table in (proposals, candidates):
                 connection.execute(update(table).where(table.c.url.in_(theirs)).values(evidence=None))
+        # A vector does not say which URL it came from, so all go but those of pages that are still listed.
+        connection.execute(delete(page_vectors).where(_IS_OF_NO_LISTED_PAGE))
+
+
+def _forget_old_meanings(ws: Workspace, cutoff: datetime) -> None:
+    """Deletes the gists of pruned snapshots, and the old gists and vectors of pages that were only looked at."""
+    is_stored = select(captures.c.id).where(captures.c.id == page_gists.c.capture_id, captures.c.warc_key.is_not(None))
+    waits = page_gists.c.url.in_(select(proposals.c.url).where(proposals.c.state == "open"))
+    with ws.db.write() as connection:
+        connection.execute(delete(page_vectors).where(_IS_OF_NO_LISTED_PAGE, page_vectors.c.made_at < cutoff))
+        is_kept = is_stored.exists() | ((page_gists.c.capture_id == NO_CAPTURE) & waits)
+        connection.execute(delete(page_gists).where(page_gists.c.seen_at < cutoff, ~is_kept))
 
 
 def _delete_if_it_passes(ws: Workspace, key: str, url: str) -> None:

@@ -31,9 +31,39 @@ page_extracts = Table(
     Column("stamp", Text, nullable=False),
     # Null for a file or anything else that is no page.
     Column("packed", LargeBinary),
-    # The whole encoder's vector, which is costly, and the model that gave it.
-    Column("vector", LargeBinary),
-    Column("vector_model", Text),
+    # As in page_vectors.
+    Column("content_key", Text, index=True),
+)
+
+# A cache, for listed pages and any other.
+page_vectors = Table(
+    "page_vectors",
+    metadata,
+    # A hash of the page's text.
+    Column("content_key", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),
+    Column("made_at", Moment, nullable=False),
+)
+
+# The capture id of a page that was only looked at.
+NO_CAPTURE = 0
+
+page_gists = Table(
+    "page_gists",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("capture_id", Id, primary_key=True, autoincrement=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("language", Text, nullable=False),
+    # [[code, name, probability]], likeliest first.
+    Column("categories", Json, nullable=False),
+    Column("keywords", Json, nullable=False),
+    # In English, or empty.
+    Column("title", Text, nullable=False),
+    Column("excerpt", Text, nullable=False),
+    # A hash of what those two were translated from.
+    Column("opening_key", Text, nullable=False, index=True),
 )
 
 topic_models = Table(
