@@ -124,7 +124,7 @@ main()
     ("function", "call"),
     [
         ("probekeeper.store.url_rows._new_row", 100),
-        ("probekeeper.visits.recording.save_memories", 2),
+        ("probekeeper.visits.recording.save_last_seen", 2),
         ("probekeeper.visits.statuses._summary", 100),
         ("probekeeper.curation.decisions:Decider.approve", 3),
         ("probekeeper.publish.writing:ReleaseWriter._put", 4),

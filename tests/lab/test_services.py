@@ -44,5 +44,5 @@ def test_a_harvest_proposes_the_live_site_that_an_article_cites(lab, proposed):
     assert "https://lapsed-clinic.org/" not in proposed
 
 
-def test_a_harvest_finds_an_article_by_its_text(proposed):
-    assert "https://budget-watch.org/" in proposed
+def test_a_harvest_finds_an_article_by_its_text(lab, proposed):
+    assert " budget-watch.org. " in lab.log("resolver")

@@ -10,8 +10,8 @@ _EXTENSIONS = ("ctype", "dom", "fileinfo", "iconv", "intl", "mbstring", "pdo", "
 LISTED = {f"{subject}-desk-{number}.org": subject for subject in ("health", "money") for number in range(12)}
 CITED = {"clinic-watch.org": "health", "budget-watch.org": "money"}
 ARTICLES = {
-    # Whichever health words are searched for, this title has them.
-    "Hospital ward " + WORDS["en"]["health"]: "See [https://clinic-watch.org/ this] and [https://lapsed-clinic.org/].",
+    # Whichever of a subject's words are searched for, the text has them, and the title has none.
+    "Ward": WORDS["en"]["health"] + ". See [https://clinic-watch.org/ this] and [https://lapsed-clinic.org/].",
     "Household finance": WORDS["en"]["money"] + ". See [https://budget-watch.org/ a report].",
 }
 ROWS = {f"https://{host}/": CODES[subject] for host, subject in LISTED.items()}

@@ -105,8 +105,8 @@ def test_a_zeroed_baseline_is_named_as_damage(scene):
 
 def read_memory(scene):
     with scene.ws.db.read() as connection:
-        [subject] = rejudging.load_subjects(connection, url_ids(scene.ws, [URL])).values()
-    return subject.memory
+        [watched] = rejudging.load_watched(connection, url_ids(scene.ws, [URL])).values()
+    return watched.last_seen
 
 
 def test_an_overlapping_rejudge_does_not_undo_an_accept(any_scene, monkeypatch):
