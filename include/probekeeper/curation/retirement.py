@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from probekeeper.curation.listed import Case, ListedRow
-from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.proposals import Action, Draft, Strength
 from probekeeper.history.status import Observation, count_strikes, struck_out
-from probekeeper.lists.records import GLOBAL, country_of
+from probekeeper.lists.records import GLOBAL
 from probekeeper.settings import Policy
 from probekeeper.settings.groups import CycleSettings
 from probekeeper.witnesses.blocking import Blocking
+from probekeeper.witnesses.testimony import Testimony
 
 BRAKE_WINDOW = timedelta(days=30)
 
@@ -27,8 +28,13 @@ class Death:
     is_walled: bool = False
     # The visits between its deciding strikes that gave no evidence.
     silent_visits: int = 0
-    # None if OONI should have been asked and could not be reached.
-    blocked_in: Sequence[Blocking] | None = ()
+    testimony: Testimony | None = None
+    # OONI should have said where it is blocked, and has not yet.
+    awaits_ooni: bool = False
+
+    @property
+    def blocked_in(self) -> Sequence[Blocking]:
+        return (self.testimony and self.testimony.blocked_in) or ()
 
 
 @dataclass(slots=True)
@@ -51,24 +57,26 @@ def plan_retirements(
     rule: CycleSettings,
     offered_as_pins: Collection[str] = (),
     in_incidents: Collection[str] = (),
+    country: str | None = None,
 ) -> Retirements:
+    """Sorts one list's dead rows. `country` is the list's, in lower case."""
     plan = Retirements()
     for row in rows:
         death = deaths.get(row.url_id)
         if death is None or row.case is None or row.retired or row.pinned:
             continue
         blocked_in = death.blocked_in if policy.keep_if_blocked else ()
-        if any(blocking.country == row.list_name.lower() for blocking in blocked_in or ()):
+        if any(blocking.country == country for blocking in blocked_in):
             plan.kept_as_blocked += 1
             continue
         draft = _retirement(row, death, row.case)
         if row.url in in_incidents:
-            if blocked_in is not None and not blocked_in and not death.seized:
+            if not (blocked_in or death.seized or _witnesses_doubt(death, policy)):
                 plan.ready[row.url] = draft.reason
             continue
-        doubt = row.case.waits_because or _doubt(
-            row, replace(death, blocked_in=blocked_in), policy, rule, row.url in offered_as_pins
-        )
+        doubt = row.case.waits_because or _doubt(death, policy, rule, row.url in offered_as_pins)
+        if not doubt and blocked_in and not country:
+            doubt = f"It is still blocked in {', '.join(blocking.country.upper() for blocking in blocked_in)}."
         if row.case.is_held:
             plan.held.append(held(draft, row.case.waits_because))
         elif doubt:
@@ -76,7 +84,7 @@ def plan_retirements(
         else:
             plan.automatic.append(draft)
         if row.list_name.lower() == GLOBAL:
-            plan.relocations += [_relocation(row, blocking, row.case) for blocking in blocked_in or ()]
+            plan.relocations += [_relocation(row, blocking, row.case) for blocking in blocked_in]
     return plan
 
 
@@ -103,16 +111,31 @@ def _retirement(row: ListedRow, death: Death, case: Case) -> Draft:
     first, last = death.strikes[0].at.date(), death.strikes[-1].at.date()
     count = len(death.strikes)
     when = f"on {count} visits from {first} to {last}" if count > 1 else f"on {last}"
-    return row.draft(
+    draft = row.draft(
         Action.RETIRE,
         f"{death.streak[-1].verdict.capitalize()}: {row.reason} Found dead {when}.",
         **case.draft_fields,
         evidence={"verdict": death.streak[-1].verdict, "strikes": [strike.at.isoformat() for strike in death.strikes]},
         score=0.9,
     )
+    draft = testified(draft, death.testimony)
+    # The site behind a seizure notice or a wall may live, whoever else saw it gone.
+    return replace(draft, strength=Strength.UNCONFIRMED) if death.seized or death.is_walled else draft
 
 
-def _doubt(row: ListedRow, death: Death, policy: Policy, rule: CycleSettings, offered_as_pin: bool) -> str | None:
+def testified(draft: Draft, testimony: Testimony | None) -> Draft:
+    """Adds what the witnesses said to a draft's reason and evidence, and sets its strength."""
+    if testimony is None or not (testimony.facts or testimony.failed or testimony.blocked_in is not None):
+        return draft
+    return replace(
+        draft,
+        reason=f"{draft.reason} {testimony.sentence}." if testimony.sentence else draft.reason,
+        evidence={**draft.evidence, "witnesses": testimony.to_json()},
+        strength=Strength(testimony.strength),
+    )
+
+
+def _doubt(death: Death, policy: Policy, rule: CycleSettings, offered_as_pin: bool) -> str | None:
     if death.seized:
         return "The site was seized. That seizure may be the censorship that probes should measure."
     if death.is_walled:
@@ -126,10 +149,16 @@ def _doubt(row: ListedRow, death: Death, policy: Policy, rule: CycleSettings, of
         return "The list's policy says that a curator must decide about this verdict."
     if offered_as_pin:
         return "Its notes say that it is kept on purpose."
-    if death.blocked_in is None:
+    return _witnesses_doubt(death, policy)
+
+
+def _witnesses_doubt(death: Death, policy: Policy) -> str | None:
+    if death.testimony and death.testimony.says_alive:
+        return "A witness saw it alive, so the fault may be on our way to it."
+    if death.testimony and death.testimony.may_be_seized:
+        return "It may have been seized. A seizure may be the censorship that probes should measure."
+    if death.awaits_ooni and policy.keep_if_blocked:
         return "OONI could not be asked whether it is still blocked."
-    if death.blocked_in and not country_of(row.list_name):
-        return f"It is still blocked in {', '.join(blocking.country.upper() for blocking in death.blocked_in)}."
     return None
 
 

@@ -2,29 +2,30 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.hearings import find_strangers, hear_witnesses, with_testimony
 from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
 from probekeeper.curation.listed import load_listed
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import open_drafts, withdraw_lapsed, withdraw_others
 from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
 from probekeeper.curation.safety import Safety, load_safety
-from probekeeper.curation.upkeep import upkeep_drafts
-from probekeeper.errors import ServiceError
+from probekeeper.curation.upkeep import after_hearing, upkeep_drafts
 from probekeeper.history.status import Status, derive_status, is_current
 from probekeeper.history.timelines import load_timelines
+from probekeeper.lists.countries import list_country
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import curated_lists, decisions, entries, is_curated, is_listed, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.verdicts.records import DEAD, Flag, RuleTrait, Verdict
-from probekeeper.witnesses.steps import blocked_countries
+from probekeeper.verdicts.records import DEAD, Flag, RuleTrait
+from probekeeper.witnesses.testimony import Testimony
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -34,11 +35,25 @@ _RELOCATION = "relocation"
 _RETIREMENTS_NAMED = 20
 
 
+class _Findings(NamedTuple):
+    # By URL id.
+    deaths: dict[int, Death]
+    testimonies: dict[str, Testimony]
+    # The retired URLs that answer again, but for a new owner.
+    strangers: set[str]
+
+
 def curate(
     ws: Workspace, as_of: datetime, *, live: bool, offline: bool = False, only: str | None = None
 ) -> dict[str, int]:
     """Curates every list, or `only` one. Counts the rows retired or kept as blocked, and the proposals."""
-    deaths = _find_deaths(ws, as_of, live, offline, only)
+    deaths = _find_deaths(ws, as_of, live, only)
+    testimonies = hear_witnesses(ws, deaths, as_of, live=live, offline=offline, only=only)
+    findings = _Findings(
+        with_testimony(ws, deaths, testimonies, offline),
+        {testimony.question.url: testimony for testimony in testimonies.values()},
+        find_strangers(ws, testimonies.values(), live),
+    )
     safety = load_safety(ws)
     with ws.db.write() as connection:
         began, ended = update_incidents(connection, ws.now())
@@ -50,7 +65,7 @@ def curate(
     relocations: list[Draft] = []
     for name in names if only is None else {only}.intersection(names):
         with ws.db.write() as connection:
-            relocations += _curate_list(ws, connection, name, deaths, incidents, safety, counts)
+            relocations += _curate_list(ws, connection, name, findings, incidents, safety, counts)
     with ws.db.write() as connection:
         _relocate(ws, connection, relocations, names, safety)
         withdraw_lapsed(CurrentLists(connection, safety, ws.now()))
@@ -87,7 +102,7 @@ def _curate_list(
     ws: Workspace,
     connection: Connection,
     name: str,
-    deaths: dict[int, Death],
+    findings: _Findings,
     incidents: list[Incident],
     safety: Safety,
     counts: Counter[str],
@@ -98,11 +113,14 @@ def _curate_list(
     rows = load_listed(connection, name)
     holds = Holds(connection, name, rows, incidents)
     upkeep = [draft for draft in upkeep_drafts(rows, safety, ws.settings.unreachable_days) if not holds.cover(draft)]
+    upkeep = list(after_hearing(upkeep, findings.testimonies, findings.strangers))
     opened = open_drafts(connection, upkeep, _RAISED_BY, now)
     pins = {draft.url for draft in upkeep if draft.action == Action.PIN and draft.key in opened}
     # Another process may have seen a URL revive since the deaths were gathered.
     dead = [row for row in rows if row.status is Status.DEAD]
-    plan = plan_retirements(dead, deaths, policy, ws.settings, pins, holds.held)
+    plan = plan_retirements(
+        dead, findings.deaths, policy, ws.settings, pins, holds.held, list_country(connection, name)
+    )
     drafts = [*plan.automatic, *plan.waiting, *plan.held, *holds.questions(plan.ready)]
     opened |= open_drafts(connection, drafts, _RAISED_BY, now)
     automatic = [draft for draft in plan.automatic if draft.key in opened]
@@ -146,11 +164,11 @@ def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names:
     open_drafts(connection, missing, _RELOCATION, ws.now())
 
 
-def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool, only: str | None) -> dict[int, Death]:
+def _find_deaths(ws: Workspace, as_of: datetime, live: bool, only: str | None) -> dict[int, Death]:
     """Finds the listed URLs that are dead on current evidence, by id."""
     deaths: dict[int, Death] = {}
     with ws.db.read() as connection:
-        query = select(urls.c.id, urls.c.url, entries.c.list_name).join(entries)
+        query = select(urls.c.id).join(entries)
         query = query if only is None else query.where(entries.c.list_name == only)
         rows = connection.execute(
             query.where(urls.c.status == Status.DEAD, ~urls.c.pinned, is_listed, is_curated)
@@ -172,17 +190,4 @@ def _find_deaths(ws: Workspace, as_of: datetime, live: bool, offline: bool, only
                         is_walled=any(seen.at > streak[-1].at and seen.capture_id in walled for seen in timeline),
                         silent_visits=sum(start < seen.at < end and seen.verdict not in DEAD for seen in timeline),
                     )
-    keeping = {name for name in {row.list_name for row in rows} if ws.settings.policy_for(name).keep_if_blocked}
-    ids = {row.url: row.id for row in rows if row.id in deaths and row.list_name in keeping}
-    parked = {url: any(seen.verdict is Verdict.PARKED for seen in deaths[ids[url]].streak) for url in ids}
-    try:
-        blocked = blocked_countries(ws, parked, as_of, online=not offline)
-    except ServiceError as error:
-        log.warning("Retirements wait as proposals until it is known where they are blocked. %s", error)
-        return deaths | {url_id: replace(deaths[url_id], blocked_in=None) for url_id in ids.values()}
-    if blocked is None:
-        # An offline run skips the check, but must not retire what a live cycle left for OONI to clear.
-        checked_live = offline and ws.settings.blocking_source != "off"
-        ours = [url_id for url_id in ids.values() if checked_live and deaths[url_id].strikes[-1].own_fetch]
-        return deaths | {url_id: replace(deaths[url_id], blocked_in=None) for url_id in ours}
-    return deaths | {ids[url]: replace(deaths[ids[url]], blocked_in=found) for url, found in blocked.items()}
+    return deaths

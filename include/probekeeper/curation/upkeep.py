@@ -2,16 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from urllib.parse import urljoin
 
 from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Action, Concern, Draft
+from probekeeper.curation.retirement import testified
 from probekeeper.curation.safety import Safety
 from probekeeper.history.status import Status
 from probekeeper.platforms import is_shared_platform
 from probekeeper.urls import host_of, site_of
 from probekeeper.verdicts.records import DEAD, Flag, RuleTrait, Verdict
+from probekeeper.witnesses.testimony import Testimony
 
 _DEAD = (
     r"\b(?:dead|down|defunct|offline|inactive|expired|parked|closed|shut ?down|404|for sale|"
@@ -53,6 +56,23 @@ def upkeep_drafts(rows: Sequence[ListedRow], safety: Safety, unreachable_days: f
                 yield from _questions(row, unreachable_days)
     yield from _merges(rows)
     yield from _home_pages(rows, safety)
+
+
+def after_hearing(
+    drafts: Iterable[Draft], testimonies: Mapping[str, Testimony], strangers: Collection[str]
+) -> Iterator[Draft]:
+    """Adds the testimony, by URL, to the drafts that take a row off or bring it back. Strangers are not restored."""
+    for draft in drafts:
+        if draft.action == Action.RESTORE and draft.url in strangers:
+            continue
+        # An unsafe URL leaves whatever anyone saw.
+        is_heard = draft.action in (Action.RETIRE, Action.MOVE, Action.RESTORE) and not draft.urgent
+        testimony = testimonies.get(draft.url) if is_heard else None
+        heard = testified(draft, testimony)
+        if draft.action == Action.RESTORE and testimony and testimony.registered_anew:
+            advice = "It looks like the listed site, but check that its owner is the same."
+            heard = replace(heard, reason=f"{heard.reason} {advice}", score=0.1)
+        yield heard if draft.action == Action.RETIRE else replace(heard, strength=draft.strength)
 
 
 def danger_of(row: ListedRow, safety: Safety, *, public: bool = False) -> str | None:

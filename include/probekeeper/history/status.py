@@ -36,8 +36,13 @@ class DerivedStatus:
     strikes: tuple[Observation, ...] = ()
 
 
-def derive_status(observations: Iterable[Observation], rule: CycleSettings) -> DerivedStatus:
-    """Derives the status from the observations' times, whatever the order in which they arrived."""
+def derive_status(
+    observations: Iterable[Observation], rule: CycleSettings, vouched_at: datetime | None = None
+) -> DerivedStatus:
+    """Derives the status from the observations' times, whatever the order in which they arrived.
+
+    `vouched_at` is when a witness last said that the URL lives. Only the silence after that counts.
+    """
     # Of two at one instant, the alive one comes last, and so wins.
     timeline = sorted(
         observations,
@@ -49,6 +54,7 @@ def derive_status(observations: Iterable[Observation], rule: CycleSettings) -> D
         return DerivedStatus(Status.DEAD, strikes[0].at, strikes)
 
     silence = list(takewhile(lambda seen: seen.verdict not in DEAD, reversed(streak)))[::-1]
+    silence = [seen for seen in silence if vouched_at is None or seen.at > vouched_at]
     if silence and silence[-1].at - silence[0].at >= timedelta(days=rule.unreachable_days):
         return DerivedStatus(Status.UNREACHABLE, silence[0].at, strikes)
     if strikes:

@@ -32,6 +32,7 @@ _SETTINGS = f"""{_MARK}
 browser = "off"
 embedding_model = "off"
 host_delay = 0
+witnesses = []
 blocking_evidence = "blocking.csv"
 harvest_sources = ["searxng"]
 harvest_queries = 8

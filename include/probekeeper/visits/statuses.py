@@ -1,6 +1,7 @@
 """Brings each URL's status and next visit up to date with its captures."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select, update
@@ -47,16 +48,20 @@ def _update_urls(ws: Workspace, url_ids: list[int]) -> None:
 def _update_batch(connection: Connection, url_ids: list[int], settings: Settings, risks: Mapping[int, float]) -> None:
     urgent = or_(*(captures.c.flags.contains(flag) for flag in (Flag.UNSAFE, Flag.REPAIR, Flag.SPAM)))
     flagged = set(connection.scalars(select(captures.c.id).where(captures.c.url_id.in_(url_ids), urgent)))
+    vouched = select(urls.c.id, urls.c.vouched_at).where(urls.c.id.in_(url_ids), urls.c.vouched_at.is_not(None))
+    vouched_at = {row.id: row.vouched_at for row in connection.execute(vouched)}
     values = [
-        {"url_id": url_id, **_summary(timeline, flagged, settings, risks.get(url_id))}
+        {"url_id": url_id, **_summary(timeline, flagged, settings, risks.get(url_id), vouched_at.get(url_id))}
         for url_id, timeline in load_timelines(connection, url_ids).items()
     ]
     reason = select(captures.c.reason).where(captures.c.id == bindparam("latest")).scalar_subquery()
     connection.execute(update(urls).where(urls.c.id == bindparam("url_id")).values(reason=reason), values)
 
 
-def _summary(timeline: list[Observation], flagged: set[int], settings: Settings, risk: float | None) -> dict[str, Any]:
-    found = derive_status(timeline, settings)
+def _summary(
+    timeline: list[Observation], flagged: set[int], settings: Settings, risk: float | None, vouched_at: datetime | None
+) -> dict[str, Any]:
+    found = derive_status(timeline, settings, vouched_at)
     last = timeline[-1] if timeline else None
     good = next((seen for seen in reversed(timeline) if seen.verdict in ALIVE), None)
     with_evidence = (

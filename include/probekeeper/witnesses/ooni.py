@@ -35,21 +35,23 @@ class ProbeCount(NamedTuple):
 
 
 def cache_key(settings: Settings, question: Question) -> object:
-    # Probes report that a server answered, not what it showed. That cannot clear a parked page or a 404.
-    got_no_page = question.has_no_address or question.verdict in (None, Verdict.UNKNOWN, Verdict.BLOCKED)
-    if settings.blocking_source != "ooni" or not got_no_page or is_ip(host_of(question.url)):
+    if settings.blocking_source != "ooni" or not _got_no_page(question) or is_ip(host_of(question.url)):
         return None
     return [settings.ooni_url, question.to_json()]
 
 
+def _got_no_page(question: Question) -> bool:
+    # Probes report that a server answered, not what it showed. That cannot clear a parked page or a 404.
+    return question.has_no_address or question.verdict in (None, Verdict.UNKNOWN, Verdict.BLOCKED)
+
+
 def interpret(facts: Facts, question: Question, day: date) -> Opinion:
+    if not _got_no_page(question):
+        return Opinion()
     countries = {code: seen for code, seen in facts["countries"].items() if seen["observations"] >= _LEAST_OBSERVATIONS}
-    least = {
-        code: max(_LEAST_OBSERVATIONS, _LEAST_SHARE_ANSWERED * seen["observations"]) for code, seen in countries.items()
-    }
     # The list's own country is named first.
     ordered = sorted(countries, key=lambda code: (code not in question.countries, -countries[code]["answered"], code))
-    if answering := [code for code in ordered if countries[code]["answered"] >= least[code]]:
+    if answering := [code for code in ordered if _answers(countries[code], question.recent_from(day))]:
         last = countries[answering[0]]["last_answered"]
         return Opinion((f"it answered OONI's probes in {place_name(answering[0])} on {last}",), says_alive=True)
     missing = [code for code, seen in countries.items() if 2 * seen["no_such_name"] > seen["observations"]]
@@ -61,6 +63,11 @@ def interpret(facts: Facts, question: Question, day: date) -> Opinion:
         since = seen["failing_since"] if seen["last_answered"] else f"{seen['failing_since']} or earlier"
         clauses.append(f"it has failed for OONI's probes in {place_name(failing[0])} since {since}")
     return Opinion(tuple(clauses), confirms_death=is_gone)
+
+
+def _answers(seen: Facts, recent_from: date) -> bool:
+    enough = max(_LEAST_OBSERVATIONS, _LEAST_SHARE_ANSWERED * seen["observations"])
+    return seen["answered"] >= enough and date.fromisoformat(seen["last_answered"]) >= recent_from
 
 
 def summarise(counts: Iterable[ProbeCount], recent_from: date) -> Facts:

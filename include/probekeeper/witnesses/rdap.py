@@ -64,7 +64,7 @@ def interpret(facts: Facts, question: Question, day: date) -> Opinion:
     said = {
         f"registered anew on {anew}": anew,
         "on hold": is_on_hold,
-        "expired and about to be deleted": is_ending,
+        "about to be deleted": is_ending,
         f"expired on {expires}": has_expired and not is_ending,
     }
     state = " and ".join(words for words, is_so in said.items() if is_so) or "still registered"

@@ -46,18 +46,20 @@ def ask_witnesses(
     *,
     online: bool = True,
     only: Collection[str] | None = None,
+    down: Mapping[str, str] | None = None,
 ) -> Hearing:
     """Gives a testimony for each URL, going on without a witness that is down. Answers are cached as they come.
 
     `only` narrows the witnesses; if it is empty, blocking alone is looked up. Unless `online`, nobody is contacted.
+    `down` is from an earlier step of the same run: those witnesses are not waited for again.
     """
-    as_of, questions, down = as_of or ws.now(), list(questions), {}
-    public = _public(ws, questions)
+    as_of, questions, known_down, down = as_of or ws.now(), list(questions), set(down or ()), dict(down or {})
+    public = [question for question in questions if _is_public(ws, question.url)]
     # Blocking comes first, since it has the first call on OONI's quota.
     wanted = {q.url: q.verdict is Verdict.PARKED for q in questions if q.verdict is not Verdict.LIVE or only == ()}
     blocked: Mapping[str, Sequence[Blocking] | None]
     try:
-        blocked = blocked_countries(ws, wanted, as_of, online) or {}
+        blocked = blocked_countries(ws, wanted, as_of, online and "ooni" not in down) or {}
     except ServiceError as error:
         blocked, down["ooni"] = dict.fromkeys(wanted), str(error)
     if None in blocked.values():
@@ -69,7 +71,7 @@ def ask_witnesses(
         with progress("Asking witnesses", sum(len(each.waiting) for each in asking)) as advance:
             for _ in overlapped([each.ask(down) for each in asking], len(asking)):
                 advance(1)
-    _warn(down)
+    _warn({name: message for name, message in down.items() if name not in known_down})
     testimonies = {}
     for question in questions:
         url, found = question.url, blocked.get(question.url)
@@ -86,7 +88,7 @@ def captures_at_listing(ws: Workspace, questions: Iterable[Question]) -> Listing
 
     Meanwhile the registries are asked about the same rows, so that `ask_witnesses` need not wait for them as well.
     """
-    public, listings = _public(ws, questions), Listings({}, {})
+    public, listings = [question for question in questions if _is_public(ws, question.url)], Listings({}, {})
     dated = [question for question in public if question.listed_on]
     if not dated or "archive" not in ws.settings.witnesses:
         return listings
@@ -112,11 +114,10 @@ def captures_at_listing(ws: Workspace, questions: Iterable[Question]) -> Listing
     return listings
 
 
-def _public(ws: Workspace, questions: Iterable[Question]) -> list[Question]:
-    """Leaves out private addresses, which no witness knows, and which are not for its logs."""
-    return [
-        q for q in questions if (host := host_of(q.url)) and (ws.settings.allow_private or not is_private_host(host))
-    ]
+def _is_public(ws: Workspace, url: str) -> bool:
+    """No witness knows a private address, and it is not for a witness's logs."""
+    host = host_of(url)
+    return bool(host) and (ws.settings.allow_private or not is_private_host(host))
 
 
 def _warn(down: Mapping[str, str]) -> None:
@@ -174,11 +175,12 @@ def blocked_countries(
         # Most cycles retire nothing, and need not load an HTTP library for it.
         from probekeeper.witnesses.ooni_counts import measured
 
-        counts: dict[str, list[Blocking]] = {}
+        public = dict.fromkeys(url for url in wanted if _is_public(ws, url))
+        counts: dict[str, list[Blocking]] = {url: [] for url in wanted if url not in public}
         try:
-            counts.update(measured(ws, wanted, since, until))
+            counts.update(measured(ws, public, since, until))
         except ServiceError as error:
-            if not counts:
+            if public.keys().isdisjoint(counts):
                 raise
             log.warning("%s For %d of %d URLs, blocking is not known.", error, len(wanted) - len(counts), len(wanted))
     else:

@@ -29,6 +29,8 @@ urls = Table(
     Column("purged", Boolean, nullable=False, server_default=false()),
     # From here on, a curator has accepted the site as it is.
     Column("baseline_from", Moment),
+    # When a witness last said that it lives, though we could not reach it.
+    Column("vouched_at", Moment),
     # The rest is derived from captures.
     Column("status", Text, nullable=False, server_default="unchecked"),
     Column("status_since", Moment),
