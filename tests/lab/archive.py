@@ -11,7 +11,7 @@ from tests.lab.plan import TOOLS
 from tests.lab.scenarios import FOR_SALE
 
 ADDRESS = "10.0.0.8"
-TIMEMAP = f"http://{ADDRESS}:8080/past/timemap/link/"
+TIMEMAP = f"http://{ADDRESS}:8080/web/timemap/link/"
 
 STEADY, SOLD, REARRANGED = "https://steady-herald.org/", "http://sold-gazette.com/", "http://rearranged-post.net/"
 DAYS = ("2021-01-10", "2021-02-10", "2021-03-10", "2021-04-10")
@@ -36,8 +36,8 @@ def add_archive(plan):
                     url, "response", io.BytesIO(body), len(body), warc_headers_dict=date, http_headers=head
                 )
             )
-    warc = plan.write("pywb/collections/past/archive/past.warc.gz", content.getvalue())
-    index = plan.write("pywb/collections/past/indexes/index.cdxj", "")
+    warc = plan.write("pywb/collections/web/archive/past.warc.gz", content.getvalue())
+    index = plan.write("pywb/collections/web/indexes/index.cdxj", "")
     programs = TOOLS / "pywb" / "bin"
     plan.serve(
         "pywb",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import IN_THE_LAB
-from tests.lab.archive import DAYS, REARRANGED, SOLD, STEADY, TIMEMAP
+from tests.lab.archive import ADDRESS, DAYS, REARRANGED, SOLD, STEADY, TIMEMAP
 from tests.lab.wiki import ROWS
 
 pytestmark = IN_THE_LAB
@@ -23,6 +23,28 @@ def test_a_backfill_from_pywb_retires_only_the_site_that_was_sold(lab, home):
     }
     timeline = [(capture["captured_at"][:10], capture["verdict"]) for capture in lab.probekeeper(home, "explain", SOLD)]
     assert timeline == list(zip(DAYS, ["live", "parked", "parked", "parked"], strict=True))
+
+
+@pytest.mark.parametrize(
+    "archive", [{"PROBEKEEPER_BACKFILL_ARCHIVE": TIMEMAP}, {"PROBEKEEPER_WAYBACK_URL": f"http://{ADDRESS}:8080"}]
+)
+def test_pywb_testifies_about_vanished_names(lab, home, archive):
+    home.mkdir()
+    (home / "probekeeper.toml").write_text(
+        'witnesses = ["archive"]\nstrikes = 1\nstrike_span_days = 0\nvantage_sample = 0\nauto_retire = []\n'
+    )
+    lab.cycle(home, dict.fromkeys([STEADY, SOLD, REARRANGED], "NEWS"), **archive)
+    said = {
+        record["url"]: (record["strength"], record["reason"].rpartition(". ")[2])
+        for record in lab.probekeeper(home, "proposals")
+    }
+    # pywb replays as the Wayback Machine does, but keeps its index elsewhere, so only its TimeMap can be bisected.
+    bisected = f"Last archived alive on {DAYS[0]}; first archived as parked on {DAYS[1]}."
+    assert said == {
+        STEADY: ("unconfirmed", f"Last archived alive on {DAYS[-1]}."),
+        REARRANGED: ("unconfirmed", f"Last archived alive on {DAYS[-1]}."),
+        SOLD: ("confirmed", bisected if TIMEMAP in archive.values() else f"Archived as parked on {DAYS[-1]}."),
+    }
 
 
 @pytest.fixture(scope="module")

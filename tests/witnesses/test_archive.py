@@ -95,7 +95,7 @@ def test_without_the_index_the_newest_capture_still_counts_and_the_search_is_tak
     hold(servers, {"2020-01-01": PAGE, "2022-01-01": PARKED})
     answer = servers.archive.answer
     servers.archive.answer = lambda request: Answer("Sorry", 404) if "cdx" in request.path else answer(request)
-    assert ask(ws).sentence == "First archived as parked on 2022-01-01"
+    assert ask(ws).sentence == "Archived as parked on 2022-01-01"
     servers.archive.answer = answer
     assert ask(ws).sentence.startswith("Last archived alive on 2020-01-01")
 

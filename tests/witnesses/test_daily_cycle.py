@@ -75,7 +75,7 @@ def test_alive_holds_a_retirement_even_while_that_witness_is_down(scene, servers
     assert (held.strength, "saw it alive" in held.evidence["waits_because"]) == ("unconfirmed", True)
     refuse(servers.archive)
     assert visit(scene, 15)
-    assert scene.replay([(OTHER, 16, site_page(OTHER))], day=16).counts["retired"] == 0
+    assert scene.replay([(OTHER, 15, site_page(OTHER))], day=15).counts["retired"] == 0
     # The sign of life grows old.
     assert (visit(scene, 101), servers.ooni.requests) == (False, [])
 

@@ -46,7 +46,7 @@ def interpret(facts: Facts, question: Question, day: date) -> Opinion:
     bad = [capture for capture in bad if _day(capture) >= known_alive]
     if bad:
         what = f"{_WORDS[bad[0]['verdict']]} on {_day(bad[0])}"
-        clauses.append(f"first archived {what}")
+        clauses.append(f"archived {what}" if facts.get("partial") else f"first archived {what}")
         links.append(ProofLink(f"Archived {what}", bad[0]["link"]))
     return Opinion(
         tuple(clauses),
