@@ -37,6 +37,9 @@ class Ooni(StandIn):
         headers = {"X-RateLimit-Remaining": self.quota}
         if self.is_too_large(request.params):
             return Answer({"detail": "query failed"}, 400, headers)
+        if country := request.params.get("probe_cc"):
+            rows = [row for row in self.rows if row["probe_cc"] == country]
+            return Answer({"v": 0, "dimension_count": 2, "result": rows}, 200, headers)
         domains, only = request.params["domain"].split(","), request.params.get("input")
         rows = [row for row in self.rows if host_of(row["input"]) in domains and only in (None, row["input"])]
         return Answer({"v": 0, "dimension_count": 2, "result": rows}, 200, headers)
