@@ -26,6 +26,7 @@ THIN = 0.5
 LIKELY_PAGES = 10
 SURE_RELEVANCE = 0.9
 _FRESHNESS_WEIGHT = 0.1
+_AUDIENCE_WEIGHT = 0.15
 _SAME_SITE_COST = 0.3
 _LIKENESS_COST = 0.3
 
@@ -44,7 +45,8 @@ class Purpose(IntEnum):
     SUGGESTION = 1
     THIN_CATEGORY = 2
     THIN_TOPIC = 3
-    MORE = 4
+    VOUCHED = 4
+    MORE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +119,7 @@ def choose_additions(candidates: Sequence[Candidate], likeness: np.ndarray, need
     left = set(range(len(candidates)))
 
     def purpose_of(candidate: Candidate) -> Purpose | None:
-        is_sure = candidate.relevance >= SURE_RELEVANCE or candidate.lead.is_suggestion
+        is_sure = candidate.relevance >= SURE_RELEVANCE or candidate.lead.is_suggestion or candidate.lead.is_vouched
         if taken[candidate.category] >= LIKELY_PAGES and not is_sure:
             return None
         reasons = {
@@ -125,6 +127,7 @@ def choose_additions(candidates: Sequence[Candidate], likeness: np.ndarray, need
             Purpose.SUGGESTION: candidate.lead.is_suggestion,
             Purpose.THIN_CATEGORY: thin_categories[candidate.category] > 0,
             Purpose.THIN_TOPIC: thin_topics[candidate.topic_id] > 0,
+            Purpose.VOUCHED: candidate.lead.is_vouched,
             Purpose.MORE: candidate.category in needs.own_categories,
         }
         return next((purpose for purpose, applies in reasons.items() if applies), None)
@@ -132,7 +135,8 @@ def choose_additions(candidates: Sequence[Candidate], likeness: np.ndarray, need
     def merit(index: int) -> float:
         candidate = candidates[index]
         costs = _SAME_SITE_COST * (_site(candidate) in sites) + _LIKENESS_COST * resemblance[index]
-        return candidate.relevance + _FRESHNESS_WEIGHT * candidate.freshness - costs
+        gains = _FRESHNESS_WEIGHT * candidate.freshness + _AUDIENCE_WEIGHT * candidate.audience
+        return candidate.relevance + gains - costs
 
     picks: list[Pick] = []
     while len(picks) < needs.room:

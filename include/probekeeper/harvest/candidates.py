@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from probekeeper.capture.snapshot import Snapshot
-from probekeeper.categories import CATEGORIES
+from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.sensitive import SENSITIVE, categories_by_wording
 from probekeeper.harvest.leads import Gate
 from probekeeper.harvest.records import Candidate, Lead, LeadOutcome
@@ -113,7 +113,7 @@ class Vetter:
                     seen.append(candidate.fingerprint)
                     readable.append(candidate)
         for candidate, subject in self._rate(plan, readable):
-            results[candidate.lead] = _refusal_by_subject(plan, candidate, subject) or candidate
+            results[candidate.lead] = _refusal_by_subject(plan, candidate, subject) or _labelled(candidate, subject)
         passed = [result for lead in leads if isinstance(result := results[lead], Candidate)]
         return passed, {lead: result for lead, result in results.items() if isinstance(result, LeadOutcome)}
 
@@ -127,7 +127,7 @@ class Vetter:
         extract = extract_page(visit.reading)
         if not lead.is_suggestion and len(extract.all_words()) < LEAST_WORDS:
             return LeadOutcome.NO_TEXT
-        is_meant_for_it = lead.is_suggestion and lead.found_url not in self._unassigned
+        is_meant_for_it = lead.is_vouched or (lead.is_suggestion and lead.found_url not in self._unassigned)
         if not is_meant_for_it and extract.language not in (*plan.languages, "und"):
             return LeadOutcome.OTHER_LANGUAGE
         reading = visit.reading
@@ -185,12 +185,21 @@ def _with_own_category(candidate: Candidate) -> Candidate:
     return replace(candidate, category=given, category_confidence=0.0)
 
 
+def _labelled(candidate: Candidate, subject: str) -> Candidate:
+    """Gives a vouched site that is like none of the list's pages the category of its plain subject, or else MISC."""
+    if not candidate.lead.is_vouched or candidate.lead.category or candidate.relevance >= LEAST_RELEVANCE:
+        return candidate
+    if candidate.category in SENSITIVE:
+        return candidate
+    return replace(candidate, category=subject if subject in CATEGORIES else UNCATEGORISED, category_confidence=0.0)
+
+
 def _refusal_by_subject(plan: HarvestPlan, candidate: Candidate, subject: str) -> LeadOutcome | None:
     if {candidate.category, subject} & (SENSITIVE - set(plan.policy.sensitive_categories)):
         return LeadOutcome.SENSITIVE
     if candidate.spam_kind == "links" or is_unexpected(candidate.spam_kind, [candidate.category]):
         return LeadOutcome.SPAM
-    if candidate.lead.is_suggestion and candidate.category:
+    if candidate.lead.is_vouched or (candidate.lead.is_suggestion and candidate.category):
         return None
     if candidate.category not in plan.needs.categories or candidate.relevance < LEAST_RELEVANCE:
         return LeadOutcome.OFF_TOPIC

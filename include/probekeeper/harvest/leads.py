@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from urllib.parse import urlsplit, urlunsplit
 
 from probekeeper.errors import InputError
@@ -71,6 +72,10 @@ def choose_leads(
     """The leads to fetch, and counts of those refused. `earlier` has the outcomes of earlier harvests, by URL."""
     leads: dict[str, Lead] = {}
     refused: dict[str, LeadOutcome] = {}
+    told: dict[str, list[Hit]] = {}
+    for hit in chain.from_iterable(searched.values()):
+        if hit.finding and (url := listable_form(hit.url, gate.hosts_with_paths)):
+            told.setdefault(spelling_key(url), []).append(hit)
     for hit, topic_id in _in_turn(searched, linked):
         url = listable_form(hit.url, gate.hosts_with_paths)
         if url is None or (key := spelling_key(url)) in leads:
@@ -79,21 +84,39 @@ def choose_leads(
         if refusal or earlier.get(url) == LeadOutcome.UNSAFE:
             refused[key] = refusal or LeadOutcome.UNSAFE
         else:
-            leads[key] = Lead(url, hit.url, hit.source, hit.query, topic_id, hit.score, hit.category_code)
+            lead = Lead(url, hit.url, hit.source, hit.query, topic_id, hit.score, hit.category_code)
+            leads[key] = _with_findings(lead, told.get(key, []))
     # What was dropped before is fetched again only if nothing new is left.
     ranked = sorted(leads.values(), key=lambda lead: earlier.get(lead.url, LeadOutcome.SPARE) != LeadOutcome.SPARE)
     return ranked[:budget], Counter(refused.values())
 
 
+def _with_findings(lead: Lead, hits: Sequence[Hit]) -> Lead:
+    """Adds what each source knows of the site, whichever named it first."""
+    return replace(
+        lead,
+        category=lead.category or next((hit.category_code for hit in hits if hit.category_code), None),
+        findings=tuple({hit.source if hit.is_vouched else "": hit.finding for hit in reversed(hits)}.values()),
+        is_vouched=any(hit.is_vouched for hit in hits),
+        needs_curator=any(hit.needs_curator for hit in hits),
+    )
+
+
 def _in_turn(searched: Mapping[Query, Sequence[Hit]], linked: Sequence[Hit]) -> Iterator[_Found]:
-    """People's suggestions, then every search's best hit, then every search's second, with a third left for links."""
+    """People's suggestions, then every search's best hit, then every search's second, with a third left for links.
+
+    Sites that are vouched for get every other place, and take turns by source and category.
+    """
+    vouched: dict[tuple[str, str | None], list[_Found]] = {}
     queues: dict[tuple[Query, str], list[_Found]] = {}
     for query, hits in searched.items():
         for hit in hits:
             if hit.source == SUGGESTIONS:
                 yield hit, None
+            elif hit.is_vouched:
+                vouched.setdefault((hit.source, hit.category_code), []).append((hit, None))
             else:
                 queues.setdefault((query, hit.source), []).append((hit, query.topic_id))
     lanes = max(len(queues) // 2, 1)
     link_queues: list[list[_Found]] = [[(hit, None) for hit in linked[lane::lanes]] for lane in range(lanes)]
-    yield from take_turns([*queues.values(), *link_queues])
+    yield from take_turns([take_turns(vouched.values()), take_turns([*queues.values(), *link_queues])])

@@ -1,5 +1,6 @@
 """A URL on its way through a harvest."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -48,15 +49,20 @@ class Lead:
     query: str
     topic_id: int | None = None
     source_score: float | None = None
-    # Given by the person who suggested it.
+    # Given by the person who suggested it, or by Wikidata.
     category: str | None = None
+    # These three sum up every hit that named it. See `Hit`.
+    findings: tuple[str, ...] = ()
+    is_vouched: bool = False
+    needs_curator: bool = False
 
     @property
     def is_suggestion(self) -> bool:
         return self.source == SUGGESTIONS
 
     def evidence(self) -> dict[str, Any]:
-        return {"source": self.source, "query": self.query, "query_topic": self.topic_id, "found_url": self.found_url}
+        origin = {"source": self.source, "query": self.query, "query_topic": self.topic_id, "found_url": self.found_url}
+        return origin | ({"findings": list(self.findings)} if self.findings else {})
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +81,13 @@ class Candidate:
     # The share of the category's listed pages that are less plainly of that category than this page is.
     relevance: float = 0.0
     topic_id: int | None = None
+    # 1000 if it is among Chrome's top thousand sites in the country, and so on.
+    chrome_rank: int | None = None
+
+    @property
+    def audience(self) -> float:
+        """From 1 for the top thousand to a quarter for the top million; 0 with no rank."""
+        return min(max((7 - math.log10(self.chrome_rank)) / 4, 0), 1) if self.chrome_rank else 0
 
     @property
     def confidence(self) -> float:

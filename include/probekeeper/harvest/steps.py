@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -15,6 +15,7 @@ from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_
 from probekeeper.errors import ConflictError, InputError, ServiceError
 from probekeeper.harvest.balance import Pick, Purpose, choose_additions, over_covered
 from probekeeper.harvest.candidates import Vetter
+from probekeeper.harvest.country_finds import CountryFinds
 from probekeeper.harvest.leads import Gate, choose_leads
 from probekeeper.harvest.queries import take_turns
 from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, LeadOutcome
@@ -32,7 +33,8 @@ from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.current import list_topics
 from probekeeper.topics.pages import read_extracts
 from probekeeper.topics.steps import fit_if_outdated
-from probekeeper.visits.robots import may_crawl
+from probekeeper.urls import spelling_key
+from probekeeper.visits.robots import ask_robots, may_crawl
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ _REASONS = {
     Purpose.SUGGESTION: "Suggested, and found live.",
     Purpose.THIN_CATEGORY: "The list has too little {category}.",
     Purpose.THIN_TOPIC: "The list has too little on this site's topic.",
+    Purpose.VOUCHED: "Found live.",
     Purpose.MORE: "Like the list's other {category} sites.",
 }
 
@@ -91,6 +94,9 @@ def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
         topics = {topic.id: topic for topic in list_topics(ws)}
         plans = [survey.plan(name) for name in names]
         queries = {plan.list_name: queries_for(ws, plan, topics) if plan.needs.room else [] for plan in plans}
+        country = CountryFinds(ws, plans)
+        for plan in plans:
+            queries[plan.list_name] = country.with_outward_searches(plan, survey.gate(plan), queries[plan.list_name])
         gathered = gather(open_sources(ws), take_turns(queries.values()))
         vetter = Vetter(ws, models, tools, _suggested_for_several_lists(gathered.hits))
         results = []
@@ -98,23 +104,24 @@ def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
             result = ListHarvest(plan.list_name, plan.needs.room, sum(bool(q.text) for q in queries[plan.list_name]))
             result.trims = _propose_trims(ws, survey, plan)
             if plan.needs.room:
-                hits = {query: gathered.hits[query] for query in queries[plan.list_name]}
-                _fill(ws, survey, plan, hits, vetter, topics, result)
+                hits = country.hits_for(plan, queries[plan.list_name], gathered)
+                _fill(ws, survey, plan, hits, vetter, country, topics, result)
             else:
                 log.info("%s has no room: decide on the additions that wait, or raise its limits.", plan.list_name)
             results.append(result)
         with ws.db.write() as connection:
             connection.execute(delete(candidates).where(candidates.c.seen_at < ws.now() - _CANDIDATES_REMEMBERED))
-    _require_answers(gathered, results)
+    gathered.failures |= country.failures
+    _require_answers(gathered, results, country.has_answers)
     return HarvestSummary(results, gathered.failures)
 
 
-def _require_answers(gathered: Gathered, results: Sequence[ListHarvest]) -> None:
+def _require_answers(gathered: Gathered, results: Sequence[ListHarvest], country_answered: bool) -> None:
     """Raises ServiceError if the harvest is empty because nothing answered."""
     fetched = sum(result.fetched for result in results)
     if fetched > sum(result.dropped.get(LeadOutcome.NO_ANSWER, 0) for result in results):
         return
-    if gathered.failures and not any(query.text for query in gathered.answered):
+    if gathered.failures and not country_answered and not any(query.text for query in gathered.answered):
         raise ServiceError(f"Nothing was found, because every source failed. {next(iter(gathered.failures.values()))}")
     if fetched >= _LEAST_SILENT_CANDIDATES:
         raise ServiceError(f"None of the {fetched:,} candidates answered. `probekeeper doctor` tests our own network.")
@@ -140,6 +147,7 @@ def _fill(
     plan: HarvestPlan,
     hits: Mapping[Query, list[Hit]],
     vetter: Vetter,
+    country: CountryFinds,
     topics: Mapping[int, Topic],
     result: ListHarvest,
 ) -> None:
@@ -151,6 +159,7 @@ def _fill(
         earlier = {row.url: row.outcome for row in rows}
     leads, refused = _leads_to_fetch(ws, plan, hits, gate, earlier)
     passed, outcomes = vetter.vet(plan, leads, gate, survey.fingerprints(plan.list_name))
+    passed = country.with_audience(plan, passed)
     picks = choose_additions(passed, word_likeness([c.extract for c in passed]), plan.needs) if passed else []
     outcomes |= {candidate.lead: LeadOutcome.SPARE for candidate in passed}
     result.fetched = len(leads)
@@ -176,9 +185,16 @@ def _leads_to_fetch(
         leads, refused = choose_leads(hits, linked, gate, earlier, plan.policy.harvest_fetches)
         followed = [lead for lead in leads if lead.source == LINKS]
         allowed |= may_crawl(ws, {lead.query for lead in followed} - allowed.keys())
-        allowed |= may_crawl(ws, {lead.url for lead in followed if allowed[lead.query]} - allowed.keys())
+        robots = ask_robots(ws, {lead.url for lead in followed if allowed[lead.query]} - allowed.keys())
+        allowed |= {url: answer.is_allowed for url, answer in robots.items()}
+        unfit = {
+            spelling_key(url): objection
+            for url, answer in robots.items()
+            for objection in filter(None, map(gate.objection, answer.addresses))
+        }
+        gate = replace(gate, known={**gate.known, **unfit})
         barred = {lead.found_url: lead.url for lead in followed if not (allowed[lead.query] and allowed[lead.url])}
-        if not barred:
+        if not barred and not unfit:
             return leads, refused + Counter({LeadOutcome.NO_CRAWLING: len(forbidden - {lead.url for lead in leads})})
         # Others take their places. A search may still name the same URL, and its fetch is then a visit.
         forbidden.update(barred.values())
@@ -204,8 +220,11 @@ def _draft(plan: HarvestPlan, pick: Pick, topics: Mapping[int, Topic]) -> Draft:
         "language": candidate.extract.language,
         "fingerprint": f"{candidate.fingerprint:016x}",
         "replaces": pick.replaces,
+        "chrome_rank": candidate.chrome_rank,
     }
-    reason = _REASONS[pick.purpose].format(category=candidate.category)
+    reason = " ".join([_REASONS[pick.purpose].format(category=candidate.category), *candidate.lead.findings])
+    if candidate.chrome_rank:
+        reason += f" It is among Chrome's top {candidate.chrome_rank:,} sites in the country."
     score = (len(Purpose) - 1 - pick.purpose + candidate.confidence) / len(Purpose)
     return Draft(
         plan.list_name, Action.ADD, candidate.lead.url, candidate.category, reason, evidence=evidence, score=score
@@ -216,7 +235,7 @@ def _approve_by_policy(
     ws: Workspace, connection: Connection, plan: HarvestPlan, candidate: Candidate, proposal_id: int
 ) -> bool:
     least = plan.policy.auto_approve_confidence
-    if least is None or candidate.confidence < least:
+    if least is None or candidate.confidence < least or candidate.lead.needs_curator:
         return False
     try:
         Decider(connection, ws.settings, ws.now(), POLICY).approve(proposal_id)

@@ -61,6 +61,10 @@ class Hit:
     category_code: str | None = None
     # What the source knows of the site itself, as a sentence for the curator.
     finding: str = ""
+    # The source ties the site to the country, so it need not be like the list's pages.
+    is_vouched: bool = False
+    # It is, or may well be, blocked in the country: no policy may approve it.
+    needs_curator: bool = False
 
 
 class Source(Protocol):

@@ -53,7 +53,7 @@ class OoniSource:
                 f"Found blocked in {country.upper()}: {total.confirmed:,} confirmed blocks and "
                 f"{total.anomalies:,} anomalies in {total.measurements:,} measurements."
             )
-            yield Hit(url, self.name, f"blocked in {country.upper()}", finding=finding)
+            yield Hit(url, self.name, f"blocked in {country.upper()}", finding=finding, needs_curator=True)
 
     def _counts(self, country: str) -> Iterable[tuple[str, list[Blocking]]]:
         settings, until = self._ws.settings, self._ws.now().date() + timedelta(days=1)
