@@ -91,6 +91,7 @@ def test_a_new_address_is_found_under_any_spelling_and_no_url_is_query_syntax(se
         "http://a>b.example/",
         "http://a.example/" + "é" * 900,
         "not a url",
+        "http://printer.lan/",
     ]
     known = ["https://old.example/index.php", "http://bücher.example/a%20b", "http://same.example/"]
     urls = [*odd, *known, "http://gone.example/", "http://old.example/story"]
@@ -102,3 +103,4 @@ def test_a_new_address_is_found_under_any_spelling_and_no_url_is_query_syntax(se
         known[1]: [("https://next.example/", "Q1000002")],
     }
     assert len(server.requests) < 10
+    assert not any("printer" in request.target for request in server.requests)

@@ -14,7 +14,7 @@ from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
 from probekeeper.platforms import is_shared_platform
 from probekeeper.services.client import Service, ServiceClient, ServiceDownError, objects_in
 from probekeeper.services.reply_cache import ReplyCache
-from probekeeper.urls import host_of, is_home_page, spelling_key
+from probekeeper.urls import host_of, is_home_page, is_private_host, spelling_key
 from probekeeper.workspace import Workspace
 
 MAX_SITES_PER_KIND = 300
@@ -188,7 +188,7 @@ def _names_its_owner(site: OfficialSite) -> bool:
 
 def _spellings(url: str) -> list[str]:
     """The ways that Wikidata may spell a URL, as IRIs. Whatever could end an IRI is escaped."""
-    if not is_web_url(url):
+    if not is_web_url(url) or is_private_host(host_of(url)):
         return []
     parts = urlsplit(url)
     host = host_of(url).removeprefix("www.")
