@@ -184,7 +184,9 @@ def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress
             reason, evidence["notes"] = f"The site seems to have moved: {why}", f"Successor of {row.url}"
             yield Draft(action=Action.MOVE, url=row.url, target=site.url, reason=reason, evidence=evidence, **common)
         else:
-            reason, evidence["notes"] = f"It seems to be a mirror of {row.url}: {why}", f"Mirror of {row.url}"
+            kind = "a mirror" if site.is_alike else "another address"
+            reason = f"It seems to be {kind} of {row.url}: {why}"
+            evidence["notes"] = f"{'Mirror' if site.is_alike else 'Another address'} of {row.url}"
             yield Draft(action=Action.ADD, url=site.url, reason=reason, evidence=evidence, **common)
 
 

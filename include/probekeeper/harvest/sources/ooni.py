@@ -50,7 +50,7 @@ class OoniSource:
         ]
         for url, total in sorted(blocked, key=lambda pair: (-pair[1].confirmed, -pair[1].anomalies, pair[0])):
             finding = (
-                f"Found blocked in {country.upper()}: {total.confirmed:,} confirmed blocks and "
+                f"It is blocked in {country.upper()}: {total.confirmed:,} confirmed blocks and "
                 f"{total.anomalies:,} anomalies in {total.measurements:,} measurements."
             )
             yield Hit(url, self.name, f"blocked in {country.upper()}", finding=finding, needs_curator=True)
