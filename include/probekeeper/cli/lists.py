@@ -1,5 +1,6 @@
 """Commands that take lists in and hand changes back."""
 
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -86,30 +87,65 @@ def export_patch(
         str | None, typer.Option(help="The file, folder or git URL to patch. Default: where each list came from.")
     ] = None,
     folder: Annotated[Path, typer.Option("--output", help="The folder to write to.")] = Path(),
+    branch: Annotated[
+        bool, typer.Option("--branch", help="Also commit them to a new branch in a clone of upstream.")
+    ] = False,
 ) -> None:
-    """Write our changes to a list as a patch for upstream, with a pull-request text.
+    """Write our changes to a list as a patch or a branch for upstream, with a pull-request text.
 
     Writes LIST.patch, for `git apply` in upstream's repository, and LIST.md, which gives each change's evidence.
+    Nothing is pushed.
 
-    Example: probekeeper export-patch ir --only removals --output patches
+    Example: probekeeper export-patch ke --branch
     """
-    from probekeeper.publish.export import export_patches
+    from probekeeper.publish.export import export_patches, note_sent
     from probekeeper.publish.upstream import Part
     from probekeeper.textfiles import write_file
 
     parts = [part for part in Part if only in (None, part)]
     if not parts:
         raise InputError(f"--only takes one of {', '.join(Part)}.")
-    exports = list(export_patches(open_workspace(), names or (), parts, upstream))
-    for export in exports:
+    ws, advice = open_workspace(), []
+    for export in export_patches(ws, names or (), parts, upstream, folder if branch else None):
         stem = f"{export.list_name}.{only}" if only else export.list_name
         for ending, data in (("patch", export.patch), ("md", export.pull_request.encode())):
             write_file(folder / f"{stem}.{ending}", data)
             print(folder / f"{stem}.{ending}")
-    if exports:
-        changes = sum(export.changes for export in exports)
-        print(f"Changes: {changes:,}. Run `git apply` on a patch at the root of upstream's files.", file=sys.stderr)
-    else:
-        print(
-            "Nothing to export: upstream has all that was decided here. Proposals count once approved.", file=sys.stderr
+        note_sent(ws, export)
+        advice.append(f"Changes to {export.list_name}: {len(export.edits):,}.")
+        if export.clone:
+            advice[-1] += (
+                f" They are on the branch {export.branch}. Push it to your fork, then open a pull request with the "
+                f"text of {folder / stem}.md:\n  git -C {shlex.quote(str(export.clone))} push YOUR-FORK {export.branch}"
+            )
+    if not advice:
+        advice.append(
+            "Nothing to export: upstream has answered all that was decided here. Proposals count once approved."
         )
+    elif not branch:
+        advice.append("Run `git apply` on a patch at the root of upstream's files, or export with --branch.")
+    print(*advice, sep="\n", file=sys.stderr)
+
+
+@app.command()
+def sent(
+    name: Annotated[str, typer.Argument(metavar="LIST", help="The list's name, such as ke.")],
+    urls: Annotated[
+        list[str] | None, typer.Argument(metavar="[URL]...", help="Default: all, or with --mark all not yet merged.")
+    ] = None,
+    mark: Annotated[
+        str | None, typer.Option(metavar="sent|merged|declined", help="Set their state. Patches have only `sent` ones.")
+    ] = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Show the changes that were exported, and whether upstream merged or declined each.
+
+    Example: probekeeper sent ke https://kept.example/ --mark declined
+    """
+    from probekeeper.lists.sent import mark_sent, sent_records
+
+    ws = open_workspace()
+    if mark:
+        mark_sent(ws, name, urls or (), mark)
+    columns = ("sent_at", "state", "change", "url", "becomes")
+    print_records(sent_records(ws, name, urls or ()), output, columns, "Nothing has been exported.")

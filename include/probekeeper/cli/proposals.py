@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -22,6 +22,7 @@ from probekeeper.curation.proposals import Strength
 from probekeeper.errors import InputError
 
 if TYPE_CHECKING:
+    from probekeeper.curation.batches import Decided
     from probekeeper.curation.decisions import Decider
     from probekeeper.workspace import Workspace
 
@@ -52,14 +53,14 @@ def proposals(
 
     Example: probekeeper proposals --list ir
     """
-    from probekeeper.curation.lookups import waiting_proposals
+    from probekeeper.curation.lookups import told_in_full, waiting_proposals
 
     records = waiting_proposals(open_workspace(), list_name, action, strength)
     if output is Format.TEXT:
         for record in records:
             record["action"] += "!" * record["urgent"]
             record["url"] += f" -> {record['target']}" if record["target"] else ""
-            record["reason"] += f" {record['evidence'].get('waits_because', '')}"
+            record["reason"] = told_in_full(record)
     print_records(
         records, output, ("id", "list", "action", "strength", "category_code", "url", "reason"), "Nothing waits."
     )
@@ -67,15 +68,55 @@ def proposals(
 
 @app.command()
 def approve(
-    ids: Ids,
-    category: Annotated[str | None, typer.Option(help="Use this category instead of the proposed one.")] = None,
+    ids: Annotated[
+        list[int] | None, typer.Argument(metavar="[ID]...", help="As `probekeeper proposals` shows them.")
+    ] = None,
+    list_name: ListOption = None,
+    action: ActionOption = None,
+    strength: StrengthOption = None,
+    category: Annotated[
+        str | None, typer.Option(help="Use this category instead of the proposed one. It keeps a row to inspect.")
+    ] = None,
     note: Note = "",
 ) -> None:
-    """Approve proposals. `publish` or the next cycle releases the result.
+    """Approve proposals, by id or by filter.
 
-    Example: probekeeper approve 12 13
+    A filter skips additions, rows to inspect, incidents, seizures and blocked rows, and lists them. `publish` or the
+    next cycle releases the result.
+
+    Example: probekeeper approve --list ke --strength confirmed
     """
-    _decide_each(open_workspace(), ids, "Approved", lambda decider, id_: decider.approve(id_, note, category))
+    is_filtered = bool(list_name or action or strength)
+    if bool(ids) == is_filtered:
+        raise typer.BadParameter("Give either proposals' ids, or a filter: --list, --action or --strength.")
+    if ids:
+        _decide_each(open_workspace(), ids, "Approved", lambda decider, id_: decider.approve(id_, note, category))
+    elif category:
+        raise typer.BadParameter("--category is for proposals that you name by id.")
+    else:
+        _approve_in_bulk(open_workspace(), list_name, action, strength, note)
+
+
+def _approve_in_bulk(
+    ws: "Workspace", list_name: str | None, action: str | None, strength: str | None, note: str
+) -> None:
+    from probekeeper.curation.batches import decide_each
+    from probekeeper.curation.lookups import waiting_proposals
+
+    chosen = {record["id"]: record for record in waiting_proposals(ws, list_name, action, strength)}
+    outcome = decide_each(ws, current_user(), chosen, lambda decider, id_: decider.approve_in_bulk(id_, note))
+    told = {id_: f"{id_}, {record['action']} {record['url']}" for id_, record in chosen.items()}
+    for id_, [decision] in outcome.decided.items():
+        print(printable(f"Approved {told[id_]} (decision {decision})."))
+    for id_, why in sorted(outcome.skipped.items()):
+        print(printable(f"Skipped {told[id_]} - {why}"))
+    summary = f"Approved: {len(outcome.decided):,}." if chosen else "No waiting proposal matches."
+    if outcome.skipped:
+        summary += f" Skipped: {len(outcome.skipped):,}. Approve or reject those by id."
+    if changed := sorted({chosen[id_]["list"] for id_ in outcome.decided}):
+        summary += f" For a pull request: probekeeper export-patch {' '.join(changed)} --branch"
+    print(summary, file=sys.stderr)
+    _report(outcome)
 
 
 @app.command()
@@ -176,7 +217,7 @@ def undo(
     outcome = decide_each(open_workspace(), current_user(), ids, lambda decider, id_: decider.undo(id_))
     for decision in outcome.decided:
         print(f"Undid decision {decision}.")
-    report_refusals(outcome.refused.values())
+    _report(outcome)
 
 
 def _open_list(list_name: str) -> tuple["Workspace", str]:
@@ -192,7 +233,13 @@ def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Cal
     outcome = decide_each(ws, current_user(), items, decide)
     for item, [decision] in outcome.decided.items():
         print(printable(f"{done} {item} (decision {decision})."))
-    report_refusals(outcome.refused.values())
+    _report(outcome)
+
+
+def _report(outcome: "Decided[Any]") -> None:
+    for warning in outcome.warnings.values():
+        log.warning("%s", warning)
+    report_refusals(list(dict.fromkeys(outcome.refused.values())))
 
 
 @app.command()
@@ -241,4 +288,4 @@ def import_decisions(file: Annotated[Path, typer.Argument(help="Saved as CSV.")]
 
     outcome = decide_from_sheet(open_workspace(), current_user(), file)
     print(f"Decisions imported: {len(outcome.decided):,}.")
-    report_refusals(outcome.refused.values())
+    _report(outcome)

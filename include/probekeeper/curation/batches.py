@@ -7,19 +7,22 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Connection, delete, select, update
 
+from probekeeper.curation.cautions import ask_about_blocking
 from probekeeper.curation.current import CurrentLists
-from probekeeper.curation.decisions import Decider, NeedsVisitError
+from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.queue import withdraw_lapsed
+from probekeeper.curation.refusals import NeedsBlockingError, NeedsVisitError, SkippedError
 from probekeeper.curation.removals import note_removals
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.lists.countries import stored_countries
 from probekeeper.store.database import hold_until_commit
 from probekeeper.store.objects import POINTER, has_object
-from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals
+from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals, sent_changes
 from probekeeper.store.schema.topics import candidates
 from probekeeper.visits.statuses import rejudge_outdated
+from probekeeper.witnesses.testimony import Testimony
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -32,6 +35,29 @@ class Decided(Generic[_Item]):
     # The ids of the decisions that each item led to.
     decided: dict[_Item, list[int]] = field(default_factory=dict)
     refused: dict[_Item, str] = field(default_factory=dict)
+    # Why approval by filter passed over an item.
+    skipped: dict[_Item, str] = field(default_factory=dict)
+    # What the curator should know of an item that was decided, such as that its row is still blocked.
+    warnings: dict[_Item, str] = field(default_factory=dict)
+
+    def attempt(
+        self, decider: Decider, item: _Item, decide: Callable[[Decider, _Item], int | list[int]]
+    ) -> NeedsVisitError | NeedsBlockingError | None:
+        """Records how the item was decided, or returns what must be found out first."""
+        decider.warnings.clear()
+        try:
+            logged = decide(decider, item)
+        except (NeedsVisitError, NeedsBlockingError) as need:
+            return need
+        except SkippedError as error:
+            self.skipped[item] = str(error)
+        except (InputError, ConflictError) as error:
+            self.refused[item] = str(error)
+        else:
+            self.decided[item] = logged if isinstance(logged, list) else [logged]
+            if decider.warnings:
+                self.warnings[item] = " ".join(decider.warnings)
+        return None
 
 
 def decide_each(
@@ -39,30 +65,26 @@ def decide_each(
 ) -> Decided[_Item]:
     """Decides each item. One that is refused does not stop the others."""
     outcome: Decided[_Item] = Decided()
-    stale: dict[_Item, NeedsVisitError] = {}
-
-    def attempt(decider: Decider, item: _Item) -> None:
-        try:
-            logged = decide(decider, item)
-            outcome.decided[item] = logged if isinstance(logged, list) else [logged]
-        except NeedsVisitError as error:
-            stale[item] = error
-        except (InputError, ConflictError) as error:
-            outcome.refused[item] = str(error)
-
-    with ws.db.write() as connection:
-        decider = Decider(connection, ws.settings, ws.now(), actor)
-        for item in dict.fromkeys(items):
-            attempt(decider, item)
-    if stale:
-        # Fetching is slow to import, and must not hold the database.
-        from probekeeper.curation.newcomers import vet_again
-
-        faults = vet_again(ws, [(needs.proposal, needs.url) for needs in stale.values()])
+    visited: dict[int, str | None] = {}
+    blocking: dict[str, Testimony] | None = None if ws.settings.blocking_source == "off" else {}
+    waiting = list(dict.fromkeys(items))
+    while waiting:
         with ws.db.write() as connection:
-            decider = Decider(connection, ws.settings, ws.now(), actor, faults)
-            for item in list(stale):
-                attempt(decider, item)
+            decider = Decider(connection, ws.settings, ws.now(), actor, visited, blocking)
+            needs = {item: need for item in waiting if (need := outcome.attempt(decider, item, decide))}
+        # Fetching must not hold the database.
+        if stale := [(need.proposal, need.url) for need in needs.values() if isinstance(need, NeedsVisitError)]:
+            # It is slow to import.
+            from probekeeper.curation.newcomers import vet_again
+
+            visited |= vet_again(ws, stale)
+        unknown = {item: need.urls for item, need in needs.items() if isinstance(need, NeedsBlockingError)}
+        try:
+            if unknown:
+                blocking = (blocking or {}) | ask_about_blocking(ws, set().union(*unknown.values()))
+        except InputError as error:
+            outcome.refused |= dict.fromkeys(unknown, str(error))
+        waiting = [item for item in needs if item not in outcome.refused]
     try:
         note_removals(ws)
     except (StoreError, UnsoundStateError) as error:
@@ -84,7 +106,7 @@ def drop_list(ws: Workspace, actor: str, list_name: str) -> None:
             raise InputError(f"{name} is the only list, and a release needs one. Import another first.")
         connection.execute(update(decisions).where(decisions.c.list_name == name).values(proposal_id=None, before=None))
         _forget_rows(connection, set(connection.scalars(select(entries.c.id).where(entries.c.list_name == name))))
-        for table in (proposals, candidates, entries):
+        for table in (proposals, candidates, entries, sent_changes):
             connection.execute(delete(table).where(table.c.list_name == name))
         connection.execute(delete(lists).where(lists.c.name == name))
         decider.record(DROP_LIST, name)

@@ -12,12 +12,14 @@ from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.history.status import Status
+from probekeeper.lists.countries import list_country
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import decisions, entries, is_curated, is_listed
+from probekeeper.store.schema.lists import decisions, entries, is_curated, is_listed, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import spelling_key
 from probekeeper.verdicts.records import ALIVE, Flag, Verdict
+from probekeeper.witnesses.testimony import Testimony
 
 
 class CurrentLists:
@@ -56,6 +58,16 @@ class CurrentLists:
         accepted = decisions.c.action == Action.ACCEPT, decisions.c.outcome == State.APPROVED
         since = decisions.c.url == url, decisions.c.decided_at >= moment, decisions.c.undone_at.is_(None)
         return self.connection.scalar(select(decisions.c.id).where(*accepted, *since)) is not None
+
+    def stays_as_blocked(self, move: Row[Any]) -> bool:
+        """Returns whether the same move was made while the row was blocked, and no evidence says that has ended."""
+        same = (proposals.c[name] == getattr(move, name) for name in ("list_name", "url", "target"))
+        made = select(decisions.c.id).join(proposals).where(*same, decisions.c.blocking != "")
+        if self.connection.scalar(made.where(decisions.c.undone_at.is_(None))) is None:
+            return False
+        testimony = Testimony.of(move.evidence)
+        country = list_country(self.connection, move.list_name) or move.list_name
+        return testimony is None or testimony.blocked_in is None or bool(testimony.is_blocked_for(country))
 
     def twin(self, list_name: str, url: str, *, exact: bool) -> Row | None:
         """Returns a row that makes the URL a duplicate on the list."""

@@ -1,37 +1,32 @@
 """Carries out decisions and logs them. Every way onto or off a list passes through here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
+from probekeeper.curation.cautions import best_testimony, blocking_warning, is_unanswered, why_not_in_bulk
 from probekeeper.curation.current import CurrentLists
-from probekeeper.curation.edits import Edits, revert
+from probekeeper.curation.edits import Edits, find_entry
 from probekeeper.curation.kinds import kind_of
-from probekeeper.curation.proposals import Action, Draft, State
-from probekeeper.curation.queue import raise_proposals, withdraw_lapsed
+from probekeeper.curation.proposals import MAX_ID, Action, Draft, State
+from probekeeper.curation.queue import raise_proposals, set_state, withdraw_lapsed
+from probekeeper.curation.refusals import LapsedError, NeedsBlockingError, NeedsVisitError, SkippedError
 from probekeeper.curation.safety import Safety
+from probekeeper.curation.undoing import undo_decision
 from probekeeper.errors import ConflictError, InputError
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.countries import stored_countries
 from probekeeper.settings import Settings
 from probekeeper.store.database import hold_until_commit, storable
-from probekeeper.store.schema.lists import decisions, entries, lists, proposals, study_lists
-from probekeeper.store.schema.observations import urls
+from probekeeper.store.schema.lists import decisions, lists, proposals, study_lists
+from probekeeper.witnesses.testimony import Testimony
 
 # What was safe to add last month may have changed hands since.
 _VISIT_AGAIN_AFTER = timedelta(days=7)
-_MAX_ID = 2**63 - 1
-
-
-class NeedsVisitError(ConflictError):
-    """The URL that a proposal would list was last seen too long ago."""
-
-    def __init__(self, proposal: Row[Any], url: str) -> None:
-        super().__init__(f"{url} must be visited again before it is listed.")
-        self.proposal, self.url = proposal, url
 
 
 class Decider:
@@ -47,14 +42,22 @@ class Decider:
         now: datetime,
         actor: str,
         visited: Mapping[int, str | None] | None = None,
+        blocking: Mapping[str, Testimony] | None = None,
     ) -> None:
-        """`visited` has, by proposal id, what a fresh visit found against its URL, or None."""
+        """`visited` has, by proposal id, what a fresh visit found against its URL, or None.
+
+        `blocking` has today's evidence by URL, and a row that it lacks may not leave. None goes by the proposals' own.
+        """
         hold_until_commit(connection, "curation")
         self._connection = connection
         self._safety = Safety(settings, stored_countries(connection))
         self._now = now
         self._actor = actor
         self._visited = visited or {}
+        self._blocking = blocking
+        self._settings = settings
+        # What the curator should be told of the decisions made so far.
+        self.warnings: list[str] = []
 
     def approve(self, proposal_id: int, note: str = "", category_code: str | None = None) -> int:
         """Carries out a proposal. `category_code` replaces the category that it proposes."""
@@ -63,8 +66,8 @@ class Decider:
         if category and not kind.takes_category and category != proposal.category_code:
             raise InputError(f"Proposal {proposal_id} is to {proposal.action}, which takes no category. Leave it out.")
         if why := kind.lapsed(proposal, self._lists()) or self._visited.get(proposal_id):
-            self._set_state(proposal_id, State.WITHDRAWN)
-            raise ConflictError(f"Proposal {proposal_id} no longer applies, and is withdrawn. {why}")
+            set_state(self._connection, proposal_id, State.WITHDRAWN)
+            raise LapsedError(f"Proposal {proposal_id} no longer applies, and is withdrawn. {why}")
         if category and kind.category_keeps_row:
             return self._keep_as(proposal, category, note)
         is_stale = self._now - proposal.created_at > _VISIT_AGAIN_AFTER and proposal_id not in self._visited
@@ -79,18 +82,38 @@ class Decider:
             proposal.target,
             evidence=proposal.evidence or {},
         )
-        further = raise_proposals(
-            self._connection, kind.further_changes(proposal, self._lists()), proposal.raised_by, self._now
-        )
+        changes = kind.further_changes(proposal, self._lists())
+        # They must not be refused once this one is made.
+        self._require_blocking(*(change.url for change in changes))
+        further = raise_proposals(self._connection, changes, proposal.raised_by, self._now)
         decision = self._carry_out(draft, note, proposal_id)
         self._tie_to(decision, "decisions", [self.approve(id_, note) for id_ in further])
         return decision
+
+    def approve_in_bulk(self, proposal_id: int, note: str = "") -> int:
+        """Approves a proposal that a filter chose, or raises SkippedError if a person should look at it first."""
+        proposal = self._connection.execute(select(proposals).where(proposals.c.id == proposal_id)).one()
+        kind = kind_of(proposal.action)
+        if proposal.state != State.OPEN:
+            raise SkippedError("Another decision has settled it.")
+        if why := why_not_in_bulk(proposal, self._lists()):
+            raise SkippedError(why)
+        if kind.removes_row:
+            testimony = self._testimony(proposal.url, proposal.evidence)
+            if warning := blocking_warning(self._connection, proposal.list_name, testimony):
+                raise SkippedError(warning)
+            if Testimony.of(proposal.evidence) and is_unanswered(testimony):
+                raise SkippedError("OONI has not said whether it is still blocked. Try again later.")
+        try:
+            return self.approve(proposal_id, note)
+        except LapsedError as error:
+            raise SkippedError(str(error)) from None
 
     def reject(self, proposal_id: int, note: str = "") -> int:
         proposal = self.open_proposal(proposal_id)
         edits = Edits(self._connection, self._now, "")
         kind_of(proposal.action).on_rejection(proposal, self._lists(), edits)
-        self._set_state(proposal_id, State.REJECTED)
+        set_state(self._connection, proposal_id, State.REJECTED)
         before = edits.before if any(edits.before.values()) else None
         return self._log(proposal.list_name, proposal.url, proposal.action, State.REJECTED, note, proposal_id, before)
 
@@ -105,11 +128,11 @@ class Decider:
             raise InputError(f"Proposal {proposal_id} is about many URLs. Reject it to keep them all.")
         self._lists().listed_entry(proposal.list_name, proposal.url)
         # Set first, so that the pin does not withdraw the proposal that it answers.
-        self._set_state(proposal_id, State.REJECTED)
+        set_state(self._connection, proposal_id, State.REJECTED)
         try:
             pinned = self.pin(proposal.url, note)
         finally:
-            self._set_state(proposal_id, State.OPEN)
+            set_state(self._connection, proposal_id, State.OPEN)
         return [pinned, self.reject(proposal_id, note)]
 
     def add(self, list_name: str, url: str, category_code: str, notes: str = "", note: str = "") -> int:
@@ -145,32 +168,7 @@ class Decider:
         return self._log("", "", action, State.APPROVED, note, None, None)
 
     def undo(self, decision_id: int) -> int:
-        query = select(decisions).where(decisions.c.id == min(abs(decision_id), _MAX_ID))
-        decision = self._connection.execute(query).first()
-        if decision is None:
-            raise InputError(f"There is no decision {decision_id}. `probekeeper decisions` lists them.")
-        if decision.undone_at:
-            raise ConflictError(f"Decision {decision_id} was already undone by {decision.undone_by}.")
-        if not (decision.before or decision.proposal_id):
-            raise InputError(f"Decision {decision_id} ({decision.action}) cannot be undone from the log.")
-        before = decision.before or {}
-        with self._connection.begin_nested():
-            for other in self._standing(before.get("decisions", ())):
-                self.undo(other.id)
-                self._set_state(other.proposal_id, State.WITHDRAWN)
-            if before:
-                self._require_no_later_decision(decision)
-                for earlier in before["entries"]:
-                    self._require_safe_return(earlier)
-                revert(self._connection, before, self._now)
-            for answer in self._standing(before.get("answers", ())):
-                self.undo(answer.id)
-        for proposal_id in filter(
-            None, (decision.proposal_id, *(other["id"] for other in before.get("proposals", ())))
-        ):
-            self._set_state(proposal_id, State.OPEN)
-        undone = {"undone_at": self._now, "undone_by": self._actor}
-        self._connection.execute(update(decisions).where(decisions.c.id == decision_id).values(undone))
+        undo_decision(self._lists(), decision_id, self._actor)
         return decision_id
 
     def _lists(self) -> CurrentLists:
@@ -179,14 +177,34 @@ class Decider:
     def _carry_out(self, draft: Draft, note: str, proposal_id: int | None = None) -> int:
         if draft.list_name in self._connection.scalars(study_lists).all():
             raise InputError(f"{draft.list_name} is for study only. To change it, edit its file and import it again.")
-        edits = Edits(self._connection, self._now, draft.reason)
+        kind, edits = kind_of(draft.action), Edits(self._connection, self._now, draft.reason)
+        entry = find_entry(self._connection, draft.list_name, draft.url) if kind.removes_row else None
+        testimony = self._testimony(draft.url, draft.evidence) if entry and entry.listed else None
+        blocking = blocking_warning(self._connection, draft.list_name, testimony)
+        stays = bool(blocking) and kind.keeps_blocked_row and self._settings.policy_for(draft.list_name).keep_if_blocked
         with self._connection.begin_nested():
-            kind_of(draft.action).carry_out(draft, self._lists(), edits)
+            kind.carry_out(replace(draft, keeps_row=stays), self._lists(), edits)
+        if stays:
+            self.warnings.append(f"{draft.url} stays on {draft.list_name}, beside its new address. {blocking}")
+        elif blocking:
+            self.warnings.append(f"{draft.url} has left {draft.list_name}, so its blocking goes unmeasured. {blocking}")
+        elif is_unanswered(testimony):
+            self.warnings.append(f"{draft.url} has left {draft.list_name}, and OONI has not said if it is blocked.")
         if proposal_id:
-            self._set_state(proposal_id, State.APPROVED)
-        logged = self._log(draft.list_name, draft.url, draft.action, State.APPROVED, note, proposal_id, edits.before)
+            set_state(self._connection, proposal_id, State.APPROVED)
+        logged = self._log(
+            draft.list_name, draft.url, draft.action, State.APPROVED, note, proposal_id, edits.before, blocking
+        )
         self._tie_to(logged, "proposals", withdraw_lapsed(self._lists(), about=[draft.url, draft.target]))
         return logged
+
+    def _testimony(self, url: str, evidence: Mapping[str, Any] | None) -> Testimony | None:
+        self._require_blocking(url)
+        return best_testimony((self._blocking or {}).get(url), evidence)
+
+    def _require_blocking(self, *leaving: str) -> None:
+        if self._blocking is not None and (unknown := [url for url in leaving if url not in self._blocking]):
+            raise NeedsBlockingError(unknown)
 
     def _keep_as(self, proposal: Row, category: str, note: str) -> int:
         """Rejects the proposal and gives its row the category, as one step to undo."""
@@ -203,26 +221,8 @@ class Decider:
             tied = before | {table: [{"id": id_} for id_ in ids]}
             self._connection.execute(update(decisions).where(this).values(before=tied))
 
-    def _standing(self, tied: Iterable[dict[str, int]]) -> Sequence[Row]:
-        """Returns those of the decisions that are not undone."""
-        among = decisions.c.id.in_([other["id"] for other in tied])
-        return self._connection.execute(select(decisions).where(among, decisions.c.undone_at.is_(None))).all()
-
-    def _require_safe_return(self, earlier: dict[str, Any]) -> None:
-        query = select(entries, urls.c.url).join(urls).where(entries.c.id == earlier["id"])
-        entry = self._connection.execute(query).one()
-        if entry.retired and not earlier["retired"] and not entry.in_upstream:
-            self._lists().require_safe(entry.list_name, entry.url, entry.category_override or entry.category_code)
-
-    def _require_no_later_decision(self, decision: Row) -> None:
-        touched = {(kind, item["id"]) for kind, items in decision.before.items() for item in items}
-        later = select(decisions).where(decisions.c.id > decision.id, decisions.c.undone_at.is_(None))
-        for other in self._connection.execute(later.where(decisions.c.before.is_not(None))).all():
-            if touched & {(kind, item["id"]) for kind, items in other.before.items() for item in items}:
-                raise ConflictError(f"{other.actor} has changed {other.url} since. Undo decision {other.id} first.")
-
     def open_proposal(self, proposal_id: int) -> Row:
-        query = select(proposals).where(proposals.c.id == min(max(proposal_id, 0), _MAX_ID))
+        query = select(proposals).where(proposals.c.id == min(max(proposal_id, 0), MAX_ID))
         proposal = self._connection.execute(query).first()
         if proposal is None:
             raise InputError(f"There is no proposal {proposal_id}. `probekeeper proposals` lists them.")
@@ -234,11 +234,16 @@ class Decider:
             )
         return proposal
 
-    def _set_state(self, proposal_id: int, state: State) -> None:
-        self._connection.execute(update(proposals).where(proposals.c.id == proposal_id).values(state=state))
-
     def _log(
-        self, list_name: str, url: str, action: str, outcome: State, note: str, proposal_id: int | None, before: Any
+        self,
+        list_name: str,
+        url: str,
+        action: str,
+        outcome: State,
+        note: str,
+        proposal_id: int | None,
+        before: Any,
+        blocking: str = "",
     ) -> int:
         logged = insert(decisions).values(
             proposal_id=proposal_id,
@@ -250,6 +255,7 @@ class Decider:
             note=storable(note),
             decided_at=self._now,
             before=before,
+            blocking=blocking,
         )
         return self._connection.execute(logged.returning(decisions.c.id)).scalar_one()
 

@@ -20,6 +20,14 @@ def find_entry(connection: Connection, list_name: str, url: str) -> Row[Any] | N
     return connection.execute(query.where(entries.c.list_name == list_name, urls.c.url == url)).first()
 
 
+def moved_note(notes: str, old_url: str) -> str:
+    """Adds the old address to a row's notes, since OONI's earlier measurements are filed under it."""
+    moved = f"Moved from {old_url}"
+    if moved in notes:
+        return notes
+    return f"{notes.rstrip('. ')}. {moved}" if notes.strip() else moved
+
+
 class Edits:
     """The edits of one decision. `before` is what `revert` takes."""
 

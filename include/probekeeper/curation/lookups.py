@@ -1,10 +1,11 @@
 """Reads what is known of URLs, for people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import select
 
+from probekeeper.curation.cautions import proposal_warning
 from probekeeper.curation.kinds import kind_of
 from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError
@@ -84,16 +85,22 @@ def waiting_proposals(
         return [
             {"id": row.id, "list": row.list_name}
             | {name: getattr(row, name) for name in shown}
-            | {"evidence": row.evidence or {}}
-            for row in connection.execute(query)
+            | {"evidence": row.evidence or {}, "warning": proposal_warning(connection, row)}
+            for row in connection.execute(query).all()
         ]
+
+
+def told_in_full(proposal: Mapping[str, Any]) -> str:
+    """Returns a waiting proposal's reason, with why it waits and its warning."""
+    told = f"{proposal['reason']} {proposal['evidence'].get('waits_because', '')}".strip()
+    return told if "still blocked" in told.lower() else f"{told} {proposal['warning']}".strip()
 
 
 def logged_decisions(ws: Workspace, list_name: str | None = None) -> list[dict[str, Any]]:
     query = select(
         *decisions.c["id", "decided_at", "actor", "outcome", "action"],
         decisions.c.list_name.label("list"),
-        *decisions.c["url", "proposal_id", "note", "undone_at", "undone_by"],
+        *decisions.c["url", "proposal_id", "note", "undone_at", "undone_by", "blocking"],
     )
     if list_name:
         query = query.where(decisions.c.list_name == require_list(ws, list_name))

@@ -8,6 +8,8 @@ from typing import Any
 
 # The actor of decisions that a list's policy makes without asking.
 POLICY = "policy"
+# The largest id that a database can be asked for.
+MAX_ID = 2**63 - 1
 
 
 class Action(StrEnum):
@@ -74,6 +76,8 @@ class Draft:
     # Published in the reason's place, where that quotes something private.
     public_reason: str | None = None
     strength: Strength = Strength.UNCONFIRMED
+    # Set when a move is carried out, if the old address is still blocked.
+    keeps_row: bool = False
 
     @property
     def key(self) -> tuple[str, ...]:

@@ -52,6 +52,10 @@ def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep
         connection.execute(update(proposals).where(proposals.c.id.in_(batch)).values(state=State.WITHDRAWN))
 
 
+def set_state(connection: Connection, proposal_id: int, state: State) -> None:
+    connection.execute(update(proposals).where(proposals.c.id == proposal_id).values(state=state))
+
+
 def queue(list_name: str | None = None, action: str | None = None, strength: str | None = None) -> Select[Any]:
     """Returns the open proposals, most useful first."""
     query = select(proposals).where(proposals.c.state == State.OPEN)

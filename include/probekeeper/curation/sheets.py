@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from probekeeper.curation.batches import Decided, decide_each
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.lookups import waiting_proposals
+from probekeeper.curation.lookups import told_in_full, waiting_proposals
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import visible
 from probekeeper.lists.tables import read_table
@@ -54,8 +54,7 @@ def queue_sheet(ws: Workspace, list_name: str | None = None) -> bytes:
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
     for proposal in waiting_proposals(ws, list_name):
-        reason = f"{proposal['reason']} {proposal['evidence'].get('waits_because', '')}".strip()
-        cells = {**proposal, "urgent": "urgent" if proposal["urgent"] else "", "reason": reason}
+        cells = {**proposal, "urgent": "urgent" if proposal["urgent"] else "", "reason": told_in_full(proposal)}
         writer.writerow(as_text_cell(escaped(str(cells.get(column, "")))) for column in _COLUMNS)
     return text.getvalue().encode("utf-8-sig")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
+from probekeeper.curation.cautions import with_blocking
 from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
@@ -163,7 +164,7 @@ def _propose(ws: Workspace, safety: Safety, rows: list[Row[Any]], found: list[Ne
         if address.lists and not any(same_site(address.url, other) for other in known):
             by_site.setdefault(site_of(host_of(address.url)), address)
     sites = list(by_site.values())
-    drafts = [draft for row in rows for draft in _drafts(ws, safety, row, sites)]
+    drafts = with_blocking(ws, [draft for row in rows for draft in _drafts(ws, safety, row, sites)])
     with ws.db.write() as connection:
         proposals = raise_proposals(connection, drafts, "successors", ws.now())
     return Searched(url, copies, [site.url for site in sites], proposals)

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -24,6 +24,14 @@ _USER_INFO = re.compile(r"(?<=://)[^/]*@")
 _BRANCH = "refs/heads/probekeeper"
 # Set when we run from a git hook, these would turn our commands on the caller's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+# Links could point at this machine's files, and line ends must stay upstream's.
+_OPTIONS = (
+    "core.symlinks=false",
+    "core.autocrlf=false",
+    "core.logAllRefUpdates=false",
+    "gc.autoDetach=false",
+    f"core.hooksPath={os.devnull}",
+)
 
 
 def is_git_location(location: str) -> bool:
@@ -69,21 +77,27 @@ def _update(folder: Path, remote: str, history: bool) -> None:
     depth = [] if history else ["--depth=1"]
     _git(folder, remote, "init", "--quiet", "--template=")
     _git(folder, remote, "symbolic-ref", "HEAD", _BRANCH)
-    _git(folder, remote, "fetch", "-q", "--no-tags", "--no-write-fetch-head", *depth, "--", remote, "+HEAD:refs/newest")
+    fetch(folder, remote, "+HEAD:refs/newest", *depth)
     _git(folder, remote, "reset", "--quiet", "--hard", "refs/newest")
 
 
-def _git(folder: Path, remote: str, *arguments: str) -> None:
-    # Links could point at this machine's files, and line ends must stay upstream's.
-    options = ("core.symlinks=false", "core.autocrlf=false", "core.logAllRefUpdates=false", "gc.autoDetach=false")
+def fetch(folder: Path, url: str, refspec: str, *options: str) -> None:
+    remote = url if _URL.match(url) else str(Path(url).resolve())
+    _git(folder, remote, "fetch", "-q", "--no-tags", "--no-write-fetch-head", *options, "--", remote, refspec)
+
+
+def run_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs git on the repository whose root is `folder`. It asks nothing, and runs no hook."""
     inherited = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
     try:
-        done = subprocess.run(
-            ["git", *(part for option in options for part in ("-c", option)), *arguments],
+        return subprocess.run(
+            ["git", *(part for option in _OPTIONS for part in ("-c", option)), *arguments],
             cwd=folder,
-            env=inherited | quiet | _proxy_variables(remote) | {"GIT_CEILING_DIRECTORIES": str(folder.parent)},
-            stdin=subprocess.DEVNULL,
+            env={**inherited, **quiet, **(env or {}), "GIT_CEILING_DIRECTORIES": str(folder.parent)},
+            input=stdin,
             capture_output=True,
             # With no terminal, ssh cannot ask for a password either.
             start_new_session=True,
@@ -91,7 +105,12 @@ def _git(folder: Path, remote: str, *arguments: str) -> None:
             check=False,
         )
     except FileNotFoundError:
-        raise InputError("git is not installed. Install it, or give a folder instead of a git URL.") from None
+        raise InputError("git is not installed. Install it, or do without git URLs and --branch.") from None
+
+
+def _git(folder: Path, remote: str, *arguments: str) -> None:
+    try:
+        done = run_git(folder, *arguments, env=_proxy_variables(remote))
     except subprocess.TimeoutExpired:
         raise ServiceError(f"{public_url(remote)} did not answer git in time. Try again later.") from None
     if done.returncode:

@@ -12,6 +12,7 @@ from probekeeper.errors import InputError
 from probekeeper.lists.merging import Entry, ListMerge, merge_list
 from probekeeper.lists.records import COLUMNS, Problem, Row, SourceList
 from probekeeper.lists.row_checks import note_import
+from probekeeper.lists.sent import note_answers
 from probekeeper.lists.sources import list_files, read_list
 from probekeeper.progress import progress
 from probekeeper.settings.model import files_in_settings
@@ -138,6 +139,7 @@ def _import_list(ws: Workspace, source: SourceList, force: bool, study: bool) ->
             log.info("%s is for study only: it is visited and scored, but never published.", source.name)
         else:
             note_import(connection, source.name, (entry for entry, _ in merge.writes))
+            note_answers(connection, source.name)
     return merge
 
 

@@ -70,13 +70,19 @@ class UpstreamFile:
     def append(self, row: Row) -> None:
         self._appended.append(self._text(row) + self._line_end)
 
-    def patch(self) -> bytes:
-        """The edits as `git diff` would give them; empty if there are none."""
+    def categories(self) -> dict[str, str]:
+        """Each URL's category before any edit."""
+        return {url: records[0].cells.get("category_code", "") for url, records in self._records.items()}
+
+    def edited(self) -> bytes:
         text = "".join(self._lines)
         if self._appended and text and not text.endswith(("\n", "\r")):
             text += self._line_end
-        edited = (text + "".join(self._appended)).encode("utf-8", "surrogateescape")
-        return b"".join(_unified_diff(self._original, edited, self.path.encode("utf-8", "surrogateescape")))
+        return (text + "".join(self._appended)).encode("utf-8", "surrogateescape")
+
+    def patch(self) -> bytes:
+        """The edits as `git diff` would give them; empty if there are none."""
+        return b"".join(_unified_diff(self._original, self.edited(), self.path.encode("utf-8", "surrogateescape")))
 
     def _text(self, row: Row) -> str:
         return csv_line(row.cells()) if self.is_csv else row.url

@@ -148,5 +148,6 @@ def _reply(viewer: Deciding, outcome: Decided[Any]) -> Reply:
     return {
         "done": list(outcome.decided),
         "decisions": [decision for logged in outcome.decided.values() for decision in logged],
+        "warnings": list(outcome.warnings.values()),
         "refused": [*outcome.refused.values(), *(_start_publishing(viewer) if outcome.decided else ())],
     }

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from sqlalchemy import select
 
+from probekeeper.curation.cautions import proposal_warning
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.queue import queue
 from probekeeper.curation.sheets import queue_sheet
@@ -57,9 +58,11 @@ def rows_page(viewer: Viewing, name: str, status: str = "", search: str = "", pa
 def proposal_evidence(viewer: Viewing, proposal_id: RowId) -> Response:
     with viewer.ws.db.read() as connection:
         proposal = connection.execute(select(proposals).where(proposals.c.id == proposal_id)).first()
-    if proposal is None:
-        raise HTTPException(404, "There is no such proposal.")
-    return viewer.page("proposal.html", proposal=proposal, evidence=gather_evidence(viewer.ws, proposal.url))
+        if proposal is None:
+            raise HTTPException(404, "There is no such proposal.")
+        warning = proposal_warning(connection, proposal)
+    evidence = gather_evidence(viewer.ws, proposal.url)
+    return viewer.page("proposal.html", proposal=proposal, evidence=evidence, warning=warning)
 
 
 @router.get("/urls/{url_id}")

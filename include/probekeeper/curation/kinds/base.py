@@ -24,6 +24,8 @@ class ProposalKind(ABC):
     takes_category = False
     # Whether giving one keeps the row in that category, in place of the change that was proposed.
     category_keeps_row = False
+    # Whether approval takes the row off its list, and whether a row that is still blocked stays all the same.
+    removes_row = keeps_blocked_row = False
 
     @abstractmethod
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:

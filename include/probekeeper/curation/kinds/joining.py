@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from probekeeper.curation.current import CurrentLists
-from probekeeper.curation.edits import Edits, find_entry
+from probekeeper.curation.edits import Edits, find_entry, moved_note
 from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import danger_of, reason_to_restore
@@ -11,13 +11,17 @@ from probekeeper.errors import ConflictError
 from probekeeper.history.status import Status
 from probekeeper.lists.records import GLOBAL
 from probekeeper.store.database import storable
+from probekeeper.urls import spelling_key
 
 ADDITIONS_EXPIRE_AFTER = timedelta(days=90)
 
 
 def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
     lists.require_safe(draft.list_name, url, draft.category_code)
-    edits.put_on_list(draft.list_name, url, draft.category_code, storable(str(draft.evidence.get("notes", ""))))
+    notes = storable(str(draft.evidence.get("notes", "")))
+    edits.put_on_list(
+        draft.list_name, url, draft.category_code, notes if url == draft.url else moved_note(notes, draft.url)
+    )
 
 
 class Add(ProposalKind):
@@ -68,16 +72,21 @@ class Restore(Add):
 
 class Move(ProposalKind):
     label, effect, worth = "Move", "replaces it with the new address", 8
-    takes_category = True
+    takes_category = removes_row = keeps_blocked_row = True
     # Whether the target may be added when another spelling of it is listed.
     beside_other_spellings = False
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         entry = find_entry(lists.connection, draft.list_name, draft.url)
         # A successor may be found for a URL that has been retired already.
-        if entry and entry.listed and not entry.pinned:
+        if entry and entry.listed and not (entry.pinned or draft.keeps_row):
             edits.change_entry(entry, retired=True)
-        if not lists.twin(draft.list_name, draft.target, exact=self.beside_other_spellings):
+        # An old address that stays must not pass for its own successor.
+        is_respelt = spelling_key(draft.url) == spelling_key(draft.target)
+        twin = lists.twin(draft.list_name, draft.target, exact=self.beside_other_spellings)
+        if not twin or (
+            is_respelt and twin.url == draft.url and not lists.twin(draft.list_name, draft.target, exact=True)
+        ):
             join(draft, draft.target, lists, edits)
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
@@ -88,6 +97,8 @@ class Move(ProposalKind):
             return f"It would be unsafe. {danger}"
         if lists.was_removed_on_purpose(proposal.list_name, proposal.target):
             return f"{proposal.target} was taken off the list on purpose."
+        if not row.retired and lists.stays_as_blocked(proposal):
+            return "Its new address is listed, and it stays beside that while it is blocked."
         if row.target != proposal.target and row.status is not Status.DEAD and not is_still_failing(proposal, row):
             return f"The URL is {row.status} now, and does not lead to {proposal.target}."
         return None

@@ -13,6 +13,7 @@ from probekeeper.verdicts.records import Flag, Verdict
 
 class Retire(ProposalKind):
     label, effect, worth = "Retire", "takes it off the list", 5
+    removes_row = True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         entry = lists.listed_entry(draft.list_name, draft.url)

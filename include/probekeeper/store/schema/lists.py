@@ -113,6 +113,24 @@ decisions = Table(
     Column("before", Json),
     Column("undone_at", Moment),
     Column("undone_by", Text),
+    # Where the row was still blocked when it was to leave, in words that may be published.
+    Column("blocking", Text, nullable=False, server_default=""),
+)
+
+# The changes that were exported for upstream. A theme list's are under its country's name.
+sent_changes = Table(
+    "sent_changes",
+    metadata,
+    Column("list_name", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+    # removal, addition or category.
+    Column("change", Text, primary_key=True),
+    # The new address or category, or empty.
+    Column("becomes", Text, nullable=False),
+    Column("sent_at", Moment, nullable=False),
+    # sent, merged or declined.
+    Column("state", Text, nullable=False),
+    Column("set_by_hand", Boolean, nullable=False),
 )
 
 # URLs that died together.

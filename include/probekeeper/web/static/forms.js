@@ -18,7 +18,7 @@ async function send(path, body, then) {
   const reply = await post(path, body);
   if (!reply.ok || (reply.refused.length && !reply.done.length)) say("", reply.refused);
   else if (then) location.assign(then);
-  else reloadAndSay(reply.remark ?? "Saved.", reply.refused);
+  else reloadAndSay(reply.remark ?? "Saved.", [...reply.refused, ...(reply.warnings ?? [])]);
 }
 
 for (const form of document.querySelectorAll("form[data-post]")) {

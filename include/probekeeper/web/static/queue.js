@@ -82,8 +82,9 @@ function decide(decision) {
     removed.set(reply.decisions[0], done);
     show(chosen.filter((row) => !done.includes(row)));
     const morePages = document.querySelector(".pager") && !visible().length;
-    if (morePages) inTurn(() => reloadAndSay(text, reply.refused));
-    else say(text, reply.refused);
+    const troubles = [...reply.refused, ...(reply.warnings ?? [])];
+    if (morePages) inTurn(() => reloadAndSay(text, troubles));
+    else say(text, troubles);
   });
 }
 
