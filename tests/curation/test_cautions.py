@@ -94,7 +94,7 @@ def test_a_filter_approves_the_plain_and_lists_the_rest(scene, cli):
     scene.list("xa", [*OTHERS, URL, *rows])
     scene.configure(auto_retire=[])
     scene.replay([*dying(seized, SEIZED, days=[1]), *dying(lost)], day=15)
-    hold = {"rdap": {"domain": "row4.example", "registered": True, "statuses": ["server hold"]}}
+    hold = {"rdap": {"domain": "row4.example", "registered": True, "statuses": ["serverhold"]}}
     testimony = Testimony(Question(on_hold), date(2024, 3, 2), hold)
     assert testimony.may_be_seized
     strong = {"strength": Strength.CONFIRMED}
