@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 from urllib.parse import quote
 
 from sqlalchemy import Connection, Row, select
@@ -101,14 +100,11 @@ def _item(connection: Connection, edit: Edit, name: str, decided_on: str, home: 
     )
 
 
-def _decision_behind(connection: Connection, edit: Edit, list_name: str) -> Row[Any] | None:
+def _decision_behind(connection: Connection, edit: Edit, list_name: str) -> Row | None:
     """Returns the last decision that made the edit. An addition's may be a move that kept the old address."""
+    about = decisions.c.url == edit.url
     if edit.change is RowChange.ADDITION:
-        about = (decisions.c.url == edit.url) | (
-            (proposals.c.target == edit.url) & (proposals.c.action != Action.MERGE)
-        )
-    else:
-        about = decisions.c.url == edit.url
+        about |= (proposals.c.target == edit.url) & (proposals.c.action != Action.MERGE)
     standing = (
         decisions.c.list_name == list_name,
         decisions.c.outcome == State.APPROVED,
