@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from probekeeper.curation.batches import decide_each
-from probekeeper.curation.cautions import with_blocking
-from probekeeper.curation.proposals import Action, Draft, Strength
+from probekeeper.curation.cautions import note_blocking
+from probekeeper.curation.proposals import Action, Strength
 from probekeeper.publish.export import export_patches
 from probekeeper.witnesses.records import Question
 from probekeeper.witnesses.testimony import Testimony
@@ -46,10 +46,18 @@ def test_retiring_a_blocked_row_by_hand_warns_and_the_pull_request_says_so(scene
 @pytest.mark.parametrize("action", [Action.TRIM, Action.INSPECT])
 def test_the_proposal_and_its_approval_carry_the_warning(scene, action):
     block(scene, URL)
-    [draft] = with_blocking(scene.ws, [Draft("xa", action, URL, "NEWS", "Why.")])
-    id_ = propose(scene, action, URL, evidence=draft.evidence)
+    id_ = propose(scene, action, URL)
+    note_blocking(scene.ws, "test")
     assert scene.proposals()[0]["warning"] == BLOCKED
     assert BLOCKED in decide_each(scene.ws, "curator", [id_], lambda decider, id_: decider.approve(id_)).warnings[id_]
+
+
+def test_a_cycle_shows_blocking_on_a_merge(scene):
+    twin = URL.replace("http", "https")
+    block(scene, twin)
+    scene.list("xa", [*OTHERS, URL, twin])
+    scene.replay([(URL, 7, redirect(twin, 301)), (twin, 7, site_page(URL))], day=7)
+    assert [(found["action"], found["warning"]) for found in scene.proposals()] == [("merge", BLOCKED)]
 
 
 def test_a_blocked_address_stays_beside_its_successor_until_the_blocking_ends(scene):

@@ -1,16 +1,18 @@
 """What a person should know before a row leaves its list: that it is still blocked, or may have been seized."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, select, update
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.kinds import KINDS, kind_of
-from probekeeper.curation.proposals import Action, Draft
+from probekeeper.curation.proposals import Action
+from probekeeper.curation.queue import queue
 from probekeeper.lists.countries import list_country
-from probekeeper.store.database import batches
+from probekeeper.store.database import batches, hold_until_commit
+from probekeeper.store.schema.lists import proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.urls import spelling_key
 from probekeeper.verdicts.records import Flag, Verdict
@@ -27,7 +29,9 @@ _ONE_BY_ONE = {
 }
 
 
-def ask_about_blocking(ws: Workspace, wanted: Collection[str]) -> dict[str, Testimony]:
+def ask_about_blocking(
+    ws: Workspace, wanted: Collection[str], as_of: datetime | None = None, *, online: bool = True
+) -> dict[str, Testimony]:
     """Looks up where each URL is blocked. It may wait for OONI, so call it outside a transaction."""
     with ws.db.read() as connection:
         questions = [
@@ -35,18 +39,31 @@ def ask_about_blocking(ws: Workspace, wanted: Collection[str]) -> dict[str, Test
             for batch in batches(set(wanted))
             for row in connection.execute(select(*urls.c["url", "verdict"]).where(urls.c.url.in_(batch)))
         ]
-    return ask_witnesses(ws, questions, only=()).testimonies if questions else {}
+    return ask_witnesses(ws, questions, as_of, online=online, only=()).testimonies if questions else {}
 
 
-def with_blocking(ws: Workspace, drafts: Sequence[Draft]) -> list[Draft]:
-    """Adds the evidence to the drafts that would take a blocked row off its list."""
-    found = ask_about_blocking(ws, [draft.url for draft in drafts if kind_of(draft.action).removes_row])
-    return [
-        replace(draft, evidence={"witnesses": found[draft.url].to_json(), **draft.evidence})
-        if draft.url in found and found[draft.url].blocked_in
-        else draft
-        for draft in drafts
-    ]
+def note_blocking(
+    ws: Workspace, raised_by: str, list_name: str | None = None, as_of: datetime | None = None, *, online: bool = True
+) -> None:
+    """Adds blocking evidence to a step's open proposals that would take a row off, and have no testimony."""
+    removing = [action for action, kind in KINDS.items() if kind.removes_row]
+    # An unsafe URL must leave, blocked or not.
+    query = queue(list_name).where(
+        proposals.c.raised_by == raised_by, proposals.c.action.in_(removing), ~proposals.c.urgent
+    )
+
+    def unheard(connection: Connection) -> list[Row[Any]]:
+        return [proposal for proposal in connection.execute(query) if not Testimony.of(proposal.evidence)]
+
+    with ws.db.read() as connection:
+        wanted = {proposal.url for proposal in unheard(connection)}
+    found = ask_about_blocking(ws, wanted, as_of, online=online)
+    if known := {url: testimony.to_json() for url, testimony in found.items() if testimony.blocked_in is not None}:
+        with ws.db.write() as connection:
+            hold_until_commit(connection, "curation")
+            for proposal in (proposal for proposal in unheard(connection) if proposal.url in known):
+                evidence = {**(proposal.evidence or {}), "witnesses": known[proposal.url]}
+                connection.execute(update(proposals).where(proposals.c.id == proposal.id).values(evidence=evidence))
 
 
 def best_testimony(fresh: Testimony | None, evidence: Mapping[str, Any] | None) -> Testimony | None:

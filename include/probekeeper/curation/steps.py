@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
+from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.hearings import find_strangers, hear_witnesses, with_testimony
@@ -66,6 +67,7 @@ def curate(
     for name in names if only is None else {only}.intersection(names):
         with ws.db.write() as connection:
             relocations += _curate_list(ws, connection, name, findings, incidents, safety, counts)
+    note_blocking(ws, _RAISED_BY, only, as_of, online=live)
     with ws.db.write() as connection:
         _relocate(ws, connection, relocations, names, safety)
         withdraw_lapsed(CurrentLists(connection, safety, ws.now()))

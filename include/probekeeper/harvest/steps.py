@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
-from probekeeper.curation.cautions import with_blocking
+from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
@@ -249,10 +249,11 @@ def _approve_by_policy(
 def _propose_trims(ws: Workspace, survey: Survey, plan: HarvestPlan) -> int:
     earlier = survey.proposals([plan.list_name])
     spared = {row.url for row in earlier if row.action == Action.TRIM and row.state == State.REJECTED}
-    drafts = with_blocking(ws, over_covered(plan.members, plan.reference, plan.policy.size_budget, spared))
+    drafts = over_covered(plan.members, plan.reference, plan.policy.size_budget, spared)
     with ws.db.write() as connection:
         raised = raise_proposals(connection, drafts, TRIMS_RAISED_BY, ws.now())
         withdraw_others(connection, plan.list_name, TRIMS_RAISED_BY, raised)
+    note_blocking(ws, TRIMS_RAISED_BY, plan.list_name)
     return len(raised)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from probekeeper.curation.cautions import with_blocking
+from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
@@ -33,6 +33,7 @@ from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+_RAISED_BY = "successors"
 # A new domain takes weeks to reach the search engines, so a search that found nothing is worth repeating.
 SEARCH_AGAIN_AFTER = timedelta(days=60)
 MAX_PROPOSALS_PER_URL = 3
@@ -83,6 +84,7 @@ def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]
                 searched.put_many({url: {"copies": copies}} if on_the_web else {})
                 asked.put_many({url: True} if url in official.addresses else {})
             advance(1)
+    note_blocking(ws, _RAISED_BY)
     failures = [error for error in (web.failure, official.failure) if error]
     if only and missed and not failures:
         raise InputError(f"{min(missed)} has no good page to search for. Find its past with `run --archive wayback`.")
@@ -164,9 +166,9 @@ def _propose(ws: Workspace, safety: Safety, rows: list[Row[Any]], found: list[Ne
         if address.lists and not any(same_site(address.url, other) for other in known):
             by_site.setdefault(site_of(host_of(address.url)), address)
     sites = list(by_site.values())
-    drafts = with_blocking(ws, [draft for row in rows for draft in _drafts(ws, safety, row, sites)])
+    drafts = [draft for row in rows for draft in _drafts(ws, safety, row, sites)]
     with ws.db.write() as connection:
-        proposals = raise_proposals(connection, drafts, "successors", ws.now())
+        proposals = raise_proposals(connection, drafts, _RAISED_BY, ws.now())
     return Searched(url, copies, [site.url for site in sites], proposals)
 
 
