@@ -162,7 +162,7 @@ def test_the_sibling_lies_beside_a_deep_link(web):
     assert sibling.url.endswith(".php")
     assert "story" not in sibling.url
     assert web.urls[1] == sibling.url
-    assert follow_up(FollowUp.SIBLING, "http://a.example/index.html") is None
+    assert follow_up(FollowUp.SIBLING, "http://a.example/").url.startswith("http://a.example/zq")
 
 
 def test_the_repair_drops_a_stray_slash(web):

@@ -19,6 +19,12 @@ LINK_FARM = (
 SCRIPTED = '<title>App</title><div id="root"></div><script src="/app.js"></script>'
 SCRIPT = Page(f"root.innerHTML = {json.dumps(article('scripted'))}", content_type="text/javascript")
 RENAMED = article("renamed").replace("<title>", "<title>Harbour Voice: ")
+APP_AT_404 = Page(SCRIPTED, 404)
+NO_VPN = "<title>404 Not Found</title><h1>Not found</h1><p>Please turn off your VPN and load the page again.</p>"
+# Nothing in it says that a page is missing.
+RICH_404 = Page(article("teasers"), 404)
+FRAME = "<title>Clips</title><footer><a href='/about'>About</a> <a href='/press'>Press</a> 2026 Clips Ltd</footer>"
+PLAYER = FRAME + '<script>var player = {"playabilityStatus":{"status":"%s"}};</script>'
 SHARED_HOST = ["93.188.0.1"]
 
 # fmt: off
@@ -67,6 +73,9 @@ SCENARIOS = [
     Scenario("moved", "https://harbour-voice.com/", "moved",
              Site("harbour-voice.com", {"*": redirect("https://harbour-voice.org/")}),
              Site("harbour-voice.org", {"/": RENAMED}), proxied="moved"),
+    Scenario("to the visitor's country", "https://worldwide.com/", "live",
+             Site("worldwide.com", {"*": redirect("https://worldwide.de/", 302)}), Site("worldwide.de"),
+             reason="country", proxied="live"),
     Scenario("deep link sent home", "https://tidied.org/2019/story", "gone",
              Site("tidied.org", {"/": article("tidied"), "*": redirect("/", 302)}), reason="home page"),
     Scenario("to a missing name", "http://forwarder.org/", "gone",
@@ -80,8 +89,15 @@ SCENARIOS = [
     Scenario("NXDOMAIN from the root", "http://news.yu/", "gone", reason="does not exist"),
     Scenario("NXDOMAIN from our resolver alone", "https://filtered.org/", "unknown",
              Site("filtered.org"), Zone("filtered.org", fault="filtered"), reason="did not confirm"),
-    Scenario("no address", "http://mail-only.org/", "unknown",
+    Scenario("no address", "http://mail-only.org/", "gone",
              Zone("mail-only.org", ["@ MX 10 mail.lab-hosting.net."]), reason="no address"),
+    Scenario("only www has an address", "https://needs-www.org/", "live", Site("www.needs-www.org"), reason="www."),
+    Scenario("www does not exist", "https://www.bare-name.org/", "live", Site("bare-name.org"), reason="www.",
+             proxied="live"),
+    Scenario("www does not exist, and a wall", "https://www.bare-wall.org/", "unknown",
+             Site("bare-wall.org", {"*": Page("<h1>Forbidden</h1>", 403)}), reason="403"),
+    Scenario("default page without www", "http://half-set-up.org/", "live",
+             Site("half-set-up.org", {"/": DEFAULT_PAGE}), Site("www.half-set-up.org"), reason="www."),
     Scenario("SERVFAIL", "http://broken-zone.org/", "unknown",
              Site("broken-zone.org"), Zone("broken-zone.org", fault="servfail"), reason="reported a failure"),
     Scenario("lame delegation", "http://lame-zone.org/", "unknown",
@@ -95,6 +111,16 @@ SCENARIOS = [
     Scenario("parked, certificate for another name", "https://sold-off.com/", "parked",
              Site("sold-off.com", {"*": FOR_SALE}, certificate="wrong name"),
              Zone("sold-off.com", name_server="ns1.sedoparking.com")),
+    Scenario("for sale on port 80 alone", "https://sold-out.com/", "parked",
+             Site("sold-out.com", {"*": FOR_SALE}, ports=[80]), proxied="parked"),
+    Scenario("for sale on port 80, bad certificate", "https://sold-up.com/", "parked",
+             Site("sold-up.com", {"*": FOR_SALE}, certificate="expired"), proxied="parked"),
+    Scenario("parking name servers, port 80 closed", "https://sold-dark.com/", "parked",
+             Site("sold-dark.com", certificate="none", ports=[443]),
+             Zone("sold-dark.com", name_server="ns1.sedoparking.com"), reason="either port"),
+    Scenario("parking name servers, a site behind a bad certificate", "https://bought-back.com/", "unknown",
+             Site("bought-back.com", http_pages={"*": redirect("https://bought-back.com/")}, certificate="expired"),
+             Zone("bought-back.com", name_server="ns1.sedoparking.com"), reason="certificate"),
     Scenario("private address", "http://points-inward.org/", "unknown",
              Site("points-inward.org", addresses=["10.0.0.5"]), reason="private address"),
     Scenario("redirect to a private address", "http://leads-inward.org/", "unknown",
@@ -111,6 +137,8 @@ SCENARIOS = [
              Site("misnamed.org", certificate="wrong name", ports=[443]), reason="certificate"),
     Scenario("untrusted certificate", "https://home-made.org/", "unknown",
              Site("home-made.org", certificate="untrusted", ports=[443]), reason="certificate"),
+    Scenario("bad certificate, default page on port 80", "https://secure-only.org/", "unknown",
+             Site("secure-only.org", http_pages={"/": DEFAULT_PAGE}, certificate="expired"), reason="certificate"),
     Scenario("handshake refused", "https://no-handshake.org/", "unknown",
              Site("no-handshake.org", certificate="none", ports=[443]), reason="TLS"),
 
@@ -118,6 +146,18 @@ SCENARIOS = [
     Scenario("404", "https://thinned.org/story", "gone", Site("thinned.org"), reason="404", proxied="gone"),
     Scenario("410", "https://withdrawn.org/story", "gone",
              Site("withdrawn.org", {"/story": Page("<h1>Gone</h1>", 410)}), reason="410"),
+    Scenario("real page under 404", "https://wrong-status.org/", "unknown",
+             Site("wrong-status.org", {"/": Page(article("status"), 404), "*": Page(NOT_FOUND, 404)}),
+             reason="full page", proxied="unknown"),
+    Scenario("rich 404", "https://helpful.org/story", "gone", Site("helpful.org", {"*": RICH_404}), reason="404"),
+    Scenario("app under 404", "https://static-app.org/story", "unknown",
+             Site("static-app.org", {"/story": APP_AT_404, "*": APP_AT_404, "/app.js": SCRIPT}), reason="full page"),
+    Scenario("app under 404 that finds nothing", "https://empty-app.org/story", "gone",
+             Site("empty-app.org", {"*": APP_AT_404, "/app.js": Page(f"root.innerHTML = {json.dumps(NOT_FOUND)}")})),
+    Scenario("refusal under 404", "https://no-vpn.org/", "unknown",
+             Site("no-vpn.org", {"*": Page(NO_VPN, 404)}), reason="refusal"),
+    Scenario("removed video", "https://clips.org/watch?v=a", "gone", Site("clips.org", {"/watch": PLAYER % "ERROR"})),
+    Scenario("playing video", "https://reels.org/watch?v=a", "live", Site("reels.org", {"/watch": PLAYER % "OK"})),
     Scenario("soft 404", "https://soft.org/2019/story", "gone",
              Site("soft.org", {"/": article("soft"), "*": NOT_FOUND}), reason="not-found"),
     Scenario("default page", "http://fresh-server.org/", "placeholder", Site("fresh-server.org", {"/": DEFAULT_PAGE})),
@@ -134,6 +174,8 @@ SCENARIOS = [
              Site("says-twice.org", raw=raw_reply(article("twice"), f"Content-Length: {len(article('twice'))}"))),
     Scenario("space in a header's name", "https://spaced.org/", "live",
              Site("spaced.org", raw=raw_reply(article("spaced"), "Served By: web1"))),
+    Scenario("header in quotation marks", "https://quoted.org/", "live",
+             Site("quoted.org", raw=raw_reply(article("quoted"), '"Access-Control-Allow-Origin: *"'))),
     Scenario("40 kB header", "https://long-policy.org/", "live",
              Site("long-policy.org", raw=raw_reply(article("long"), "X-Policy: " + "a" * 40_000))),
     Scenario("no reply", "http://hangs-up.org/", "unknown", Site("hangs-up.org", raw=b""), reason="no usable answer"),

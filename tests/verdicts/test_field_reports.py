@@ -184,3 +184,53 @@ def test_a_browser_settles_a_script_only_page(web, check, chromium, script, verd
     assert check(HOME).rule == "page.script_only"
     judgement = check(HOME, browser=shutil.which(chromium))
     assert judgement.verdict == verdict and judgement.evidence["rendered"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "works"), [("www.lantern.example", "lantern.example"), ("lantern.example", "www.lantern.example")]
+)
+@pytest.mark.parametrize("exists", [False, True], ids=["no such name", "no address"])
+def test_a_www_twin_is_a_repair(dns, check, listed, works, exists):
+    dns.add(works, "127.0.0.1")
+    if exists:
+        dns.add(listed)
+    with Web() as site:
+        site.serve(f"http://{works}/a?b=c", NEWS)
+        judgement = check(site.local(f"http://{listed}/a?b=c"), allow_private=True)
+        assert (judgement.rule, judgement.target) == ("repair.www", site.local(f"http://{works}/a?b=c"))
+
+
+def test_a_name_with_no_address_is_gone_once_nothing_speaks_for_it(dns, check):
+    dns.add("lantern.example")
+    assert check(HOME).verdict == "gone"
+    with DnsServer(default="127.0.0.1") as other:
+        assert check(HOME, second_resolvers=[other.address]).rule == "dns.name_unconfirmed"
+        other.faults["*"] = "SERVFAIL"
+        assert check(HOME, second_resolvers=[other.address]).rule == "dns.name_unconfirmed"
+    dns.faults["www.lantern.example"] = "SERVFAIL"
+    assert check(HOME).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("target", "status", "verdict"),
+    [
+        ("http://lantern.fi/", 302, "live"),
+        ("http://www.lantern.co.uk/en/", 307, "live"),
+        ("http://lantern.fi/", 301, "moved"),
+        ("http://lantern.org/", 302, "moved"),
+        ("http://lantern.to/", 302, "moved"),
+    ],
+)
+def test_the_visitors_own_country_is_no_move(web, check, target, status, verdict):
+    web.serve(HOME, redirect(target, status))
+    web.serve(target, NEWS)
+    judgement = check(HOME)
+    assert (judgement.verdict, judgement.target) == (verdict, target if verdict == "moved" else None)
+
+
+@pytest.mark.parametrize(("on_port_80", "verdict"), [(PARKED, "parked"), (NEWS, "unknown"), (NOT_FOUND, "unknown")])
+def test_only_parking_on_port_80_speaks_for_a_bad_certificate(web, check, on_port_80, verdict):
+    web.serve(SECURE, NEWS)
+    web.serve(HOME, on_port_80)
+    web.certificate_faults["lantern.example"] = "no-intermediate"
+    assert check(SECURE).verdict == verdict

@@ -216,7 +216,7 @@ def test_what_a_sibling_shows(body, sibling, status, verdict):
 
 def test_the_other_scheme_is_tried_before_death():
     default = visit(answer(SERVER_DEFAULT))
-    assert judged(default).wants == {FollowUp.OTHER_SCHEME}
+    assert judged(default).wants == {FollowUp.OTHER_SCHEME, FollowUp.WWW_TWIN}
     rescued = judged(default, other_scheme=visit(answer(NEWS, url=SECURE)))
     assert (rescued.verdict, rescued.flags, rescued.target) == ("live", {Flag.REPAIR}, SECURE)
     assert judged(default, other_scheme=visit(answer(CHALLENGE, 403, SECURE))).verdict == "unknown"

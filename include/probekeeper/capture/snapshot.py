@@ -26,12 +26,13 @@ class Stage(StrEnum):
 class Cause(StrEnum):
     # Every resolver that answered says so, and a second resolver is among them.
     NO_SUCH_NAME = "no_such_name"
-    # One resolver knows no such name; another disagreed, or no second one answered.
+    # One resolver knows no such name, or no address for it; another disagreed, or no second one answered.
     NAME_UNCONFIRMED = "name_unconfirmed"
     # Our resolver gives a private address, and a second resolver a public one.
     FILTERED = "filtered"
     # Our resolver gives a private address, and the second resolvers give none.
     ADDRESS_UNCONFIRMED = "address_unconfirmed"
+    # The name exists, and a second resolver has no address for it either.
     NO_ADDRESS = "no_address"
     SERVER_FAILURE = "server_failure"
     PRIVATE_ADDRESS = "private_address"
@@ -56,9 +57,11 @@ class FollowUp(StrEnum):
     """A further look that a verdict may ask for."""
 
     RENDER = "render"
-    # A made-up path beside a deep link.
+    # A made-up path beside the listed one.
     SIBLING = "sibling"
     OTHER_SCHEME = "other_scheme"
+    # The same URL with "www." added or taken away.
+    WWW_TWIN = "www_twin"
     # The URL without a slash that looks added by mistake.
     REPAIR = "repair"
     # The same URL once more.

@@ -26,6 +26,8 @@ class Observation:
     capture_id: int | None = None
     # Whether the page differed from the capture before; None where that is not known.
     changed: bool | None = None
+    # The site answered, but would not let us see it.
+    is_wall: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +52,13 @@ def derive_status(
     )
     streak = list(takewhile(lambda seen: seen.verdict not in ALIVE, reversed(timeline)))[::-1]
     strikes = count_strikes(streak, rule)
-    if struck_out(strikes, rule):
+    undecided = list(takewhile(lambda seen: seen.verdict not in DEAD, reversed(streak)))[::-1]
+    # A wall is steady by the same measure as a death.
+    is_walled = struck_out(_spaced((seen for seen in undecided if seen.is_wall), rule), rule)
+    if struck_out(strikes, rule) and not is_walled:
         return DerivedStatus(Status.DEAD, strikes[0].at, strikes)
 
-    silence = list(takewhile(lambda seen: seen.verdict not in DEAD, reversed(streak)))[::-1]
+    silence = list(takewhile(lambda seen: not seen.is_wall, reversed(undecided)))[::-1]
     silence = [seen for seen in silence if vouched_at is None or seen.at > vouched_at]
     if silence and silence[-1].at - silence[0].at >= timedelta(days=rule.unreachable_days):
         return DerivedStatus(Status.UNREACHABLE, silence[0].at, strikes)
@@ -66,12 +71,16 @@ def derive_status(
 
 
 def count_strikes(streak: Iterable[Observation], rule: CycleSettings) -> tuple[Observation, ...]:
-    strikes: list[Observation] = []
+    return _spaced((seen for seen in streak if seen.verdict in DEAD), rule)
+
+
+def _spaced(observations: Iterable[Observation], rule: CycleSettings) -> tuple[Observation, ...]:
+    counted: list[Observation] = []
     gap = timedelta(days=rule.strike_gap_days)
-    for seen in streak:
-        if seen.verdict in DEAD and (not strikes or seen.at - strikes[-1].at >= gap):
-            strikes.append(seen)
-    return tuple(strikes)
+    for seen in observations:
+        if not counted or seen.at - counted[-1].at >= gap:
+            counted.append(seen)
+    return tuple(counted)
 
 
 def struck_out(strikes: Sequence[Observation], rule: CycleSettings) -> bool:

@@ -8,7 +8,7 @@ from probekeeper.capture.snapshot import LIVE
 from probekeeper.history.status import Observation
 from probekeeper.store.database import batches
 from probekeeper.store.schema.observations import captures, cycles
-from probekeeper.verdicts.records import Verdict
+from probekeeper.verdicts.records import RuleTrait, Verdict
 
 # A live cycle's captures become evidence only once the vantage guard has passed them.
 _awaiting_guard = select(cycles.c.id).where(cycles.c.live, cycles.c.state == "running")
@@ -19,11 +19,13 @@ def load_timelines(connection: Connection, url_ids: Iterable[int]) -> dict[int, 
     """Loads each URL's observations, oldest first."""
     timelines: dict[int, list[Observation]] = {url_id: [] for url_id in url_ids}
     changed = captures.c.change["changed"].as_boolean()
-    query = select(
-        captures.c.url_id, captures.c.captured_at, captures.c.verdict, captures.c.origin, captures.c.id, changed
-    ).order_by(captures.c.url_id, captures.c.captured_at)
+    columns = captures.c["url_id", "captured_at", "verdict", "origin", "id", "rule"]
+    query = select(*columns, changed).order_by(captures.c.url_id, captures.c.captured_at)
+    walls = frozenset(RuleTrait.WALL.rules)
     for batch in batches(timelines):
         rows = connection.execute(query.where(captures.c.url_id.in_(batch), is_evidence))
-        for url_id, at, verdict, origin, capture_id, differs in rows:
-            timelines[url_id].append(Observation(at, Verdict(verdict), origin == LIVE, capture_id, differs))
+        for url_id, at, verdict, origin, capture_id, rule, differs in rows:
+            timelines[url_id].append(
+                Observation(at, Verdict(verdict), origin == LIVE, capture_id, differs, rule in walls)
+            )
     return timelines

@@ -10,6 +10,7 @@ from probekeeper.urls import host_of
 from probekeeper.verdicts.addresses import find_holder, judge_sinkhole
 from probekeeper.verdicts.failures import judge_failure, judge_status
 from probekeeper.verdicts.kinds import Finding, PageKind
+from probekeeper.verdicts.missing import weigh_missing
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.paths import is_doh_endpoint, is_front_page, names_a_file
 from probekeeper.verdicts.records import DEAD, Flag, Judgement, RuleTrait, Verdict
@@ -17,7 +18,9 @@ from probekeeper.verdicts.redirects import judge_ad_chain, judge_destination, ju
 from probekeeper.verdicts.siblings import compare_with_sibling, needs_sibling, unconfirmed
 from probekeeper.verdicts.signatures import Signatures
 
-_THIN = frozenset({PageKind.CONTENT, PageKind.EMPTY, PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.DOUBTFUL})
+_THIN = frozenset(
+    {PageKind.CONTENT, PageKind.EMPTY, PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.FRAME, PageKind.DOUBTFUL}
+)
 _SHORT_NOTICE = 300
 # A page with this much text is still being served by its owner, whatever stale DNS records say.
 _REAL_TEXT = 1500
@@ -82,7 +85,9 @@ class Examiner:
         if response is None:
             failure = snapshot.failure or Failure(Stage.HTTP, Cause.OTHER, snapshot.url)
             sold = failure.cause is not Cause.PRIVATE_ADDRESS and judge_ad_chain(snapshot)
-            return Examination(sold or judge_failure(snapshot.url, failure), snapshot)
+            return Examination(
+                sold or _noting_parking(judge_failure(snapshot.url, failure), snapshot, holder), snapshot
+            )
         judgement = self._judge_answer(snapshot, response, reading, finding, holder)
         return Examination(_doubting_faults(snapshot, response, judgement), snapshot, reading)
 
@@ -104,6 +109,8 @@ class Examiner:
         if holder and holder.kind is PageKind.FILTER and _is_served_by(holder, snapshot, reading):
             return holder.judgement("dns", _HELD_BY)
         if decided := judge_ad_chain(snapshot) or judge_status(snapshot.url, response, finding):
+            if reading and finding and response.status in (404, 410) and decided.verdict is Verdict.GONE:
+                return weigh_missing(decided, snapshot, reading, finding)
             return decided
         if finding and not is_thin and finding.kind is not PageKind.NOT_FOUND:
             return finding.judgement()
@@ -113,7 +120,12 @@ class Examiner:
             return lost
         if finding is None or (is_thin and (names_a_file(snapshot.url) or is_doh_endpoint(snapshot.url))):
             return Judgement(Verdict.LIVE, "reach.file", "The file or endpoint answers.", {"status": response.status})
-        if reading and not is_front_page(snapshot.url) and needs_sibling(reading, finding):
+        if (
+            reading
+            and "stated" not in finding.evidence
+            and not is_front_page(snapshot.url)
+            and needs_sibling(reading, finding)
+        ):
             return self._check_sibling(snapshot, reading, finding)
         return finding.judgement()
 
@@ -149,6 +161,15 @@ def _notice_decides(notice: Examination, end: Examination) -> bool:
     if verdict is Verdict.GONE and not is_front_page(notice.snapshot.url):
         return True
     return verdict in DEAD and not arrived and not end.judgement.has(RuleTrait.MAY_HIDE_SITE)
+
+
+def _noting_parking(failed: Judgement, snapshot: Snapshot, holder: Finding | None) -> Judgement:
+    """Notes that a name which gave no page is a parking service's. It counts once the other port has been tried."""
+    is_at_port = snapshot.failure is not None and snapshot.failure.stage in (Stage.CONNECT, Stage.TLS)
+    if holder is None or holder.kind is not PageKind.PARKED or snapshot.hops or not is_at_port:
+        return failed
+    evidence = {**failed.evidence, "parking": holder.evidence}
+    return replace(failed, evidence=evidence, wants=frozenset({FollowUp.OTHER_SCHEME}))
 
 
 def _is_served_by(holder: Finding, snapshot: Snapshot, reading: Reading | None) -> bool:
@@ -188,4 +209,5 @@ def _continued(snapshot: Snapshot, render: Snapshot) -> Snapshot:
     earlier = snapshot.hops[:-1] if render.final and render.final.url == snapshot.hops[-1].url else snapshot.hops
     seen = {hop.url for hop in earlier}
     later = (*(hop for hop in render.hops[:-1] if hop.url not in seen), *render.hops[-1:])
-    return replace(snapshot, hops=(*earlier, *later), failure=render.failure, dns=(*snapshot.dns, *render.dns))
+    dns, facts = (*snapshot.dns, *render.dns), {**snapshot.facts, "rendered": True}
+    return replace(snapshot, hops=(*earlier, *later), failure=render.failure, dns=dns, facts=facts)

@@ -33,7 +33,8 @@ def judge_status(listed_url: str, response: Response, finding: Finding | None) -
             reason = "The server answers 404, as some working DNS-over-HTTPS endpoints do when asked no question."
             return Judgement(Verdict.UNKNOWN, "reach.doh_not_found", reason, evidence)
     if status in (404, 410):
-        if shown and kind in _WALLS:
+        # Many not-found pages have a login form too, so only the words of a login wall count.
+        if shown and (kind in _WALLS or (kind is PageKind.LOGIN and "signatures" in evidence)):
             return shown
         if shown and shown.verdict in DEAD and kind is not PageKind.NOT_FOUND:
             return shown
@@ -59,7 +60,7 @@ _STAGES = {
     Stage.ARCHIVE: "The archive cannot supply the page",
 }
 _CAUSES = {
-    Cause.NAME_UNCONFIRMED: "one resolver knows no such name, but a second did not confirm it",
+    Cause.NAME_UNCONFIRMED: "one resolver knows no such name or no address, but a second did not confirm it",
     Cause.FILTERED: "our resolver filters the name, for a second resolver has a public address",
     Cause.ADDRESS_UNCONFIRMED: "one resolver gives a private address, but a second did not confirm it",
     Cause.NO_ADDRESS: "the name has no address",
@@ -93,11 +94,13 @@ def judge_failure(listed_url: str, failure: Failure) -> Judgement:
         return Judgement(Verdict.GONE, "redirect.no_such_name", reason, evidence)
     # Behind a proxy, a closed port shows only as a tunnel that the proxy would not open.
     port_closed = failure.stage is Stage.PROXY or (failure.stage is Stage.CONNECT and failure.cause is Cause.REFUSED)
+    # Parking services often have no certificate for the names that they hold.
+    lacks_tls = failure.stage is Stage.TLS and listed_url.lower().startswith("https:")
     cause = f": {_CAUSES[failure.cause]}" if failure.cause in _CAUSES else ""
     return Judgement(
         Verdict.UNKNOWN,
         f"{failure.stage}.{failure.cause}",
         f"{_STAGES.get(failure.stage, 'The visit failed')}{cause}.",
         evidence,
-        wants=frozenset({FollowUp.OTHER_SCHEME} if port_closed and at_listed_host else ()),
+        wants=frozenset({FollowUp.OTHER_SCHEME} if (port_closed or lacks_tls) and at_listed_host else ()),
     )

@@ -11,7 +11,6 @@ from probekeeper.capture.snapshot import Cause, FollowUp, Snapshot
 from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
-from probekeeper.urls import host_of
 from probekeeper.verdicts.addresses import names_a_sinkhole
 from probekeeper.verdicts.baseline import Baseline
 from probekeeper.verdicts.examination import Examination, Examiner
@@ -19,22 +18,18 @@ from probekeeper.verdicts.identity.comparison import recognise
 from probekeeper.verdicts.identity.model import MODEL_FILE as SAMENESS_MODEL
 from probekeeper.verdicts.pages.classifier import PageClassifier
 from probekeeper.verdicts.pages.model import PageModel
-from probekeeper.verdicts.paths import has_stray_slash
 from probekeeper.verdicts.public_signatures import decode_signatures
 from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Judgement, RuleTrait, Verdict
 from probekeeper.verdicts.redirects import judge_rotation
 from probekeeper.verdicts.sameness import accept_as_site, judge_identity
 from probekeeper.verdicts.signatures import DATA, Signatures, built_in_digest
+from probekeeper.verdicts.spellings import other_spellings, speak_for, when_none_works
 
 log = logging.getLogger(__name__)
 
 # Raise this whenever a change to the code can change a verdict.
-RULES_VERSION = 5
+RULES_VERSION = 6
 BUILT_IN_MODEL = DATA / "page-model.json"
-_REPAIRS = {
-    FollowUp.REPAIR: ("repair.slash", "without its final slash"),
-    FollowUp.OTHER_SCHEME: ("repair.scheme", "under the other scheme"),
-}
 
 
 class Assessment(NamedTuple):
@@ -136,30 +131,19 @@ class Judge:
     def _try_other_spellings(
         self, snapshot: Snapshot, listed: Assessment, baseline: Baseline | None, categories: Collection[str]
     ) -> Assessment:
-        """Tries a failing URL without its stray slash, and under the other scheme."""
-        judgement = listed.judgement
-        spellings = _other_spellings(snapshot, judgement)
+        """Tries a failing URL without its stray slash, under the other scheme, and at its www twin."""
+        spellings, found, decisive = other_spellings(snapshot, listed.judgement), {}, []
         for kind in spellings:
             if (follow_up := snapshot.follow_ups.get(kind)) is None:
                 continue
             other = self._judge_visit(follow_up, baseline, categories)
-            found = other.judgement
-            evidence = {**found.evidence, "listed_spelling": judgement.rule, "tried": follow_up.url}
-            if found.verdict is Verdict.LIVE:
-                rule, how = _REPAIRS[kind]
-                reason = f"The URL fails as listed, but works {how}."
-                flags = found.flags | {Flag.REPAIR}
-                return other._replace(judgement=Judgement(Verdict.LIVE, rule, reason, evidence, flags, follow_up.url))
-            # A closed port showed nothing. The other port speaks for it only about the domain as a whole.
-            has_new_owner = found.verdict in (Verdict.PARKED, Verdict.CHANGED) or Flag.SEIZED in found.flags
-            speaks_instead = judgement.verdict is Verdict.UNKNOWN and has_new_owner
-            if (
-                found.verdict in ALIVE
-                or Flag.SPAM in found.flags
-                or speaks_instead
-                or (judgement.verdict in DEAD and found.has(RuleTrait.CHALLENGE))
-            ):
-                return other._replace(judgement=replace(found, evidence=evidence, wants=frozenset()))
+            if decided := speak_for(snapshot, listed.judgement, kind, other.judgement):
+                decisive.append(other._replace(judgement=decided))
+            found[kind] = other.judgement
+        if decisive:
+            # A spelling that works outweighs one that is dead.
+            return min(decisive, key=lambda one: (one.judgement.verdict not in ALIVE, one.judgement.verdict in DEAD))
+        judgement = when_none_works(snapshot, listed.judgement, found)
         return listed._replace(judgement=replace(judgement, wants=judgement.wants | set(spellings)))
 
     def _ask_second_vantage(
@@ -231,17 +215,6 @@ def _look_again(snapshot: Snapshot, first: Assessment, baseline: Baseline | None
     if rotation is None or second is None or are_near_duplicates(first.reading.fingerprint, second.fingerprint):
         return first
     return Assessment(rotation, first.reading, baseline)
-
-
-def _other_spellings(snapshot: Snapshot, judgement: Judgement) -> list[FollowUp]:
-    if FollowUp.OTHER_SCHEME in judgement.wants:
-        return [FollowUp.OTHER_SCHEME]
-    is_refutable = judgement.verdict in (Verdict.GONE, Verdict.PARKED, Verdict.PLACEHOLDER)
-    if not is_refutable or judgement.has(RuleTrait.FROM_DNS) or Flag.SEIZED in judgement.flags:
-        return []
-    spellings = [FollowUp.REPAIR] if judgement.verdict is Verdict.GONE and has_stray_slash(snapshot.url) else []
-    schemes = {hop.url.partition(":")[0] for hop in snapshot.hops if host_of(hop.url) == host_of(snapshot.url)}
-    return [*spellings, FollowUp.OTHER_SCHEME] if len(schemes) < 2 else spellings
 
 
 def _proxy_found_no_host(view: Snapshot) -> bool:

@@ -26,6 +26,7 @@ class PageKind(StrEnum):
     LOGIN = "login"
     SCRIPT_ONLY = "script_only"
     FORWARDING = "forwarding"
+    FRAME = "frame"
     EMPTY = "empty"
     DOUBTFUL = "doubtful"
 
@@ -47,10 +48,11 @@ _MEANINGS = {
     PageKind.LOGIN: (Verdict.UNKNOWN, "a login wall"),
     PageKind.SCRIPT_ONLY: (Verdict.UNKNOWN, "a page that shows nothing without a browser"),
     PageKind.FORWARDING: (Verdict.UNKNOWN, "a page that only sends a browser elsewhere"),
+    PageKind.FRAME: (Verdict.UNKNOWN, "a platform's own frame, without the listed content"),
     PageKind.EMPTY: (Verdict.UNKNOWN, "an empty page"),
     PageKind.DOUBTFUL: (Verdict.UNKNOWN, "a page that may or may not be the site's own"),
 }
-_NEEDS_BROWSER = frozenset({PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.CONSENT})
+_NEEDS_BROWSER = frozenset({PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.FRAME, PageKind.CONSENT})
 
 
 def verdict_of(kind: PageKind) -> Verdict:

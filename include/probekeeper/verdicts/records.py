@@ -48,12 +48,14 @@ class RuleTrait(Enum):
     MATCHES_BASELINE = "identity.same identity.drift identity.moved"
     LEADS_HOME = "redirect.home"
     LEADS_TO_STRANGER = "identity.stranger identity.unproven_move"
-    NO_SUCH_NAME = "dns.no_such_name redirect.no_such_name"
+    NO_SUCH_NAME = "dns.no_such_name dns.no_address_anywhere redirect.no_such_name"
     SINKHOLE = "dns.sinkhole"
     CHALLENGE = "page.challenge"
+    # The site is there, and does not let us see it.
     WALL = (
         "page.challenge page.consent page.login redirect.challenge redirect.consent redirect.login "
-        "identity.consent identity.login"
+        "identity.consent identity.login page.denied page.frame http.unauthorized http.forbidden http.rate_limited "
+        "http.legal http.backed_off http.contradicted"
     )
     MAY_HIDE_SITE = "page.challenge page.consent page.script_only http.forbidden http.rate_limited"
     JUDGE_CRASHED = "judge.failed"

@@ -39,6 +39,7 @@ _GATES = {
 _MOVED = _rule(Verdict.MOVED, "moved", "The site that earlier captures show now answers under another domain.")
 _MOVED_BY_NAME = _rule(Verdict.MOVED, "moved_by_name", "The address redirects to a site that goes by the same name.")
 _MOVED_TO_ACCOUNT = _rule(Verdict.MOVED, "moved_to_account", "The address redirects to the site's social account.")
+_NATIONAL = _rule(Verdict.LIVE, "national", "The site sends us, for now, to its own name under a country's ending.")
 _STRANGER = _rule(Verdict.CHANGED, "stranger", "The address redirects to a site unlike its earlier captures.")
 _UNPROVEN = _rule(Verdict.UNKNOWN, "unproven_move", "The address redirects to a site that may or may not be the same.")
 _MATCHING = (Likeness.SAME, Likeness.DRIFTED)
@@ -77,6 +78,8 @@ def judge_identity(
     is_own_login = gate == "login" and not has_left and is_home_page(snapshot.url)
     if gate and not (is_own_login and comparison.likeness in (Likeness.FIRST, *_MATCHING)):
         judgement = _GATES[gate]
+    elif has_left and redirects.leads_to_national_site(snapshot):
+        judgement = _NATIONAL
     elif has_left and not redirects.is_forwarder(snapshot.url):
         judgement = _judge_move(snapshot.url, reading, trusted, comparison, model)
     else:

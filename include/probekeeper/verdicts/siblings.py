@@ -54,10 +54,20 @@ def compare_with_sibling(
     return Finding(PageKind.DOUBTFUL, evidence)
 
 
+def have_same_labels(page: Reading, sibling: Reading) -> bool:
+    """Tells whether the titles and the main headings are the same."""
+    echoed = _echoed(page, sibling)
+    labels = (" ".join((one.title, *one.document.texts("h1", 2))).replace(".", " ") for one in (page, sibling))
+    ours, theirs = (set(split_words(label)) - echoed for label in labels)
+    return ours == theirs
+
+
+def _echoed(*pages: Reading) -> set[str]:
+    """Not-found pages often repeat the path that was asked for."""
+    return {word for one in pages for word in split_words(unquote(urlsplit(one.url).path).replace(".", " "))}
+
+
 def _are_alike(page: Reading, sibling: Reading) -> bool:
-    # Not-found pages often repeat the path that was asked for.
-    echoed = {
-        word for one in (page, sibling) for word in split_words(unquote(urlsplit(one.url).path).replace(".", " "))
-    }
+    echoed = _echoed(page, sibling)
     ours, theirs = ({word for word in one.words if word.partition(".")[0] not in echoed} for one in (page, sibling))
     return len(ours & theirs) >= _ALIKE * len(ours | theirs)

@@ -18,6 +18,7 @@ DATA = Path(__file__).with_name("data")
 _LISTS_OF_WORDS = ("name_servers", "aliases", "addresses", "targets")
 _PHRASE_ROLES = (
     "",
+    "place",
     "title",
     "hint",
     "picture",
@@ -88,11 +89,17 @@ def _hits(automaton: ahocorasick.Automaton, text: str) -> list[SignatureMatch]:
 def _phrases() -> ahocorasick.Automaton:
     headings = ((*heading.partition(" ")[::2], patterns) for heading, patterns in built_in_sections().items())
     return _automaton(
-        (key, subject, role)
+        # Phrases about our place count like any other, and `phrases_of` tells them apart.
+        (key, subject, "" if role == "place" else role)
         for subject, role, patterns in headings
         if role in _PHRASE_ROLES
         for key in search_keys(patterns)
     )
+
+
+@cache
+def phrases_of(heading: str) -> frozenset[str]:
+    return frozenset(search_keys(built_in_sections()[heading]))
 
 
 def find_phrases(plain_text: str) -> list[SignatureMatch]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from probekeeper.capture.snapshot import FollowUp
 from probekeeper.capture.targets import DEFAULT_PORTS, Target, parse_target
-from probekeeper.urls import is_home_page
+from probekeeper.urls import is_ip
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
 
@@ -19,17 +19,18 @@ def follow_up_url(kind: FollowUp, url: str) -> str | None:
         return None
     if kind is FollowUp.REPEAT:
         return url
-    derive = {FollowUp.SIBLING: _sibling, FollowUp.OTHER_SCHEME: _other_scheme, FollowUp.REPAIR: _without_slash}.get(
-        kind
-    )
+    derive = {
+        FollowUp.SIBLING: _sibling,
+        FollowUp.OTHER_SCHEME: _other_scheme,
+        FollowUp.REPAIR: _without_slash,
+        FollowUp.WWW_TWIN: _www_twin,
+    }.get(kind)
     other = derive(target) if derive else None
     return other.url if other else None
 
 
-def _sibling(target: Target) -> Target | None:
+def _sibling(target: Target) -> Target:
     """In the same folder and with the same ending, so that the same program answers."""
-    if is_home_page(target.url):
-        return None
     path = target.path.partition("?")[0]
     folder, _, name = path.rstrip("/").rpartition("/")
     extension = _EXTENSION.search(name)
@@ -44,6 +45,11 @@ def _other_scheme(target: Target) -> Target | None:
         return None
     scheme = "http" if target.scheme == "https" else "https"
     return replace(target, scheme=scheme, port=DEFAULT_PORTS[scheme])
+
+
+def _www_twin(target: Target) -> Target | None:
+    host = target.host.removeprefix("www.") if target.host.startswith("www.") else f"www.{target.host}"
+    return replace(target, host=host) if "." in host and not is_ip(target.host) else None
 
 
 def _without_slash(target: Target) -> Target | None:

@@ -29,8 +29,6 @@ _OVERLAY_SUFFIXES = (".onion", ".i2p", ".loki", ".bit", ".eth")
 # Any other result is the resolver's own trouble, and says nothing of the name.
 _ANSWERS = (None, ares.ARES_ENODATA, ares.ARES_ENOTFOUND)
 _CAUSES = {
-    ares.ARES_ENODATA: Cause.NO_ADDRESS,
-    ares.ARES_ENOTFOUND: Cause.NAME_UNCONFIRMED,
     ares.ARES_ETIMEOUT: Cause.TIMEOUT,
     ares.ARES_ECONNREFUSED: Cause.UNREACHABLE,
     ares.ARES_EREFUSED: Cause.REFUSED,
@@ -120,6 +118,8 @@ class Resolver:
         cause, detail = None, ""
         if error == ares.ARES_ENOTFOUND:
             records, cause, detail = await self._confirm_missing(host)
+        elif error == ares.ARES_ENODATA:
+            cause, detail = await self._confirm_no_address(host)
         elif error is not None:
             cause, detail = _CAUSES.get(error, Cause.SERVER_FAILURE), str(ares.strerror(error))
         elif self._is_public and not any(map(self._is_public, _addresses(records))):
@@ -141,6 +141,14 @@ class Resolver:
         if ares.ARES_ENOTFOUND in errors[: len(self._seconds)]:
             return [], Cause.NO_SUCH_NAME, ""
         return [], Cause.NAME_UNCONFIRMED, f"the second resolver: {ares.strerror(errors[0] or 0)!s}"
+
+    async def _confirm_no_address(self, host: str) -> tuple[Cause, str]:
+        errors = [error for _, error in await _ask_each([*self._seconds, *self._firsts], host)]
+        if None in errors:
+            return Cause.NAME_UNCONFIRMED, "another resolver has an address, so ours may be filtering"
+        if any(error in _ANSWERS for error in errors[: len(self._seconds)]):
+            return Cause.NO_ADDRESS, ""
+        return Cause.NAME_UNCONFIRMED, "our resolver has no address, and no second resolver answered"
 
     async def _confirm_private(
         self, host: str, address: str, is_public: Callable[[str], bool]

@@ -2,11 +2,13 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import pairwise
 from urllib.parse import urlsplit, urlunsplit
 
-from probekeeper.platforms import SOCIAL_SITES, TENANT_SITES, account_of
+from probekeeper.capture.snapshot import Snapshot
+from probekeeper.platforms import SOCIAL_SITES, TENANT_SITES, account_of, is_tenant
 from probekeeper.reading.record import Reading
-from probekeeper.urls import host_of, is_home_page, site_of, without_tracking
+from probekeeper.urls import host_of, is_home_page, platform_of, same_site, site_of, without_tracking
 from probekeeper.verdicts.identity.marks import Rarity, mark
 from probekeeper.verdicts.identity.names import label_of, mentions, stated_names, without_domain
 
@@ -33,10 +35,27 @@ _PAID_CLICK = re.compile(
 # On other URLs these may name the page. A redirect adds them to say where it came from.
 _ORIGIN = re.compile(r"(?:ref|ref_\w+|referr?er|from|source|redirect(?:ed)?(?:_?from)?|sid|gi)(?:=|$)", re.IGNORECASE)
 _SHORTEST_DISTINCTIVE_LABEL = 5
+# A site that turns up under one of these has more likely fled a block than greeted a visitor.
+_SOLD_WORLDWIDE = frozenset({"ai", "cc", "co", "fm", "gg", "io", "la", "ly", "me", "pw", "sx", "to", "tv", "ws"})
 
 
 def is_forwarder(url: str) -> bool:
     return site_of(host_of(url)) in _FORWARDERS
+
+
+def leads_to_national_site(snapshot: Snapshot) -> bool:
+    """Whether a temporary redirect changed only the ending, to a country's. Other visitors are sent elsewhere."""
+    listed, final = host_of(snapshot.url), host_of(snapshot.hops[-1].url)
+    ending = final.rpartition(".")[2]
+    if len(ending) != 2 or ending in _SOLD_WORLDWIDE or _without_ending(listed) != _without_ending(final):
+        return False
+    leaving = (hop for hop, onward in pairwise(snapshot.hops) if not same_site(hop.url, onward.url))
+    return any(hop.status in (302, 303, 307) for hop in leaving)
+
+
+def _without_ending(host: str) -> str:
+    name = platform_of(host).partition(".")[0]
+    return f"{host.removeprefix('www.').partition('.')[0]}.{name}" if is_tenant(host) else name
 
 
 def gate_kind(listed_url: str, reading: Reading) -> str | None:

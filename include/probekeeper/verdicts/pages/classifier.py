@@ -6,8 +6,10 @@ from probekeeper.reading.record import Reading
 from probekeeper.verdicts.kinds import Finding, PageKind, verdict_of
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place, gather_cues
 from probekeeper.verdicts.pages.features import features_of
-from probekeeper.verdicts.pages.messages import find_lost_message, find_trouble
+from probekeeper.verdicts.pages.frames import find_bare_frame, find_platform_page
+from probekeeper.verdicts.pages.messages import find_lost_message, find_trouble, own_lines, own_size, refuses_our_place
 from probekeeper.verdicts.pages.model import PageModel
+from probekeeper.verdicts.pages.phrases import plain
 from probekeeper.verdicts.pages.scores import Match, best_match
 from probekeeper.verdicts.pages.shells import (
     find_bare_form,
@@ -41,7 +43,14 @@ class PageClassifier:
 
     def classify(self, reading: Reading) -> Finding:
         cues = gather_cues(reading, self._signatures, self._reads_markup)
+        platforms = find_platform_page(cues)
+        if platforms and platforms.kind is not PageKind.FRAME:
+            return platforms
         finding = self._classify(cues)
+        if finding.kind is PageKind.NOT_FOUND and refuses_our_place(cues.plain_text) and _says_so_itself(cues):
+            return replace(finding, kind=PageKind.DENIED)
+        if finding.kind in (PageKind.CONTENT, PageKind.SCRIPT_ONLY):
+            return platforms or find_bare_frame(cues) or finding
         if verdict_of(finding.kind) in DEAD and is_kept_hidden(cues, finding.kind):
             return find_shell(cues) or Finding(PageKind.CONTENT, {"hidden": str(finding.kind)})
         return finding
@@ -63,6 +72,11 @@ class PageClassifier:
             finding = Finding(PageKind.DOUBTFUL, {"text_size": cues.size})
         shown = {str(label): round(chance, 2) for label, chance in odds.items() if chance >= 0.05}
         return replace(finding, evidence={**finding.evidence, "model": shown})
+
+
+def _says_so_itself(cues: Cues) -> bool:
+    """A VPN seller's menus and advice use the words of a refusal too."""
+    return own_size(cues) < SMALL and refuses_our_place(plain("\n".join(own_lines(cues))))
 
 
 def _otherwise(cues: Cues) -> Finding:

@@ -16,7 +16,7 @@ from probekeeper.verdicts.pages.cues import (
 from probekeeper.verdicts.pages.phrases import plain, size_of
 from probekeeper.verdicts.pages.scores import ARTICLE_PROSE
 from probekeeper.verdicts.paths import is_front_page
-from probekeeper.verdicts.signatures import find_phrases
+from probekeeper.verdicts.signatures import find_phrases, phrases_of
 
 _SENTENCE_END = re.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])")
 _CODE = re.compile(r"(?<![\w(.,/-])404(?![\w)%]|[.,/ -]+\d)")
@@ -34,9 +34,9 @@ def find_lost_message(cues: Cues) -> Finding | None:
     """A not-found message. With too few signs beside it, the finding is tentative and waits for a sibling."""
     if not _may_be_lost(cues):
         return None
-    reading, own = cues.reading, _without_links(cues, cues.reading.main_text)
-    own_size = sum(map(size_of, own))
-    if own_size > (SOME_PROSE if _is_headline(cues) else _MOST_OWN_TEXT):
+    reading, own = cues.reading, own_lines(cues)
+    size = sum(map(size_of, own))
+    if size > (SOME_PROSE if _is_headline(cues) else _MOST_OWN_TEXT):
         return None
     messages = _messages(cues, own)
     # The search for the main text may have left the message out.
@@ -46,14 +46,14 @@ def find_lost_message(cues: Cues) -> Finding | None:
         return None
     message = (messages or stray)[0]
     signs = _signs(cues, own, messages) if messages else {"heading": message in reading.headings}
-    shown = [sign for sign, holds in {**signs, "alone": own_size < SOME_PROSE}.items() if holds]
+    shown = [sign for sign, holds in {**signs, "alone": size < SOME_PROSE}.items() if holds]
     evidence = {"message": message[:200], "signs": shown, "text_size": cues.size, "prose": cues.prose}
-    is_worded = any(map(_says_not_found, messages or stray))
+    is_worded = any(map(says_not_found, messages or stray))
     doubts = cues.has_own_subject + (not is_worded) + (prose_in(own) >= SOME_PROSE)
     is_borne_out = not _has_usual_title(cues) and cues.prose < SOME_PROSE and not doubts
     if is_borne_out or len(shown) >= _ENOUGH_SIGNS + doubts:
         return Finding(PageKind.NOT_FOUND, evidence)
-    if len(shown) <= doubts + cues.has_own_subject or (own_size >= SMALL and "heading" not in shown):
+    if len(shown) <= doubts + cues.has_own_subject or (size >= SMALL and "heading" not in shown):
         return None
     # A home page has no sibling to settle it.
     kind = PageKind.DOUBTFUL if is_front_page(reading.url) else PageKind.NOT_FOUND
@@ -81,7 +81,7 @@ def _is_headline(cues: Cues) -> bool:
 
 
 def _messages(cues: Cues, lines: list[str]) -> list[str]:
-    messages = [line for line in lines if _BARE_CODE.match(line) or _says_not_found(line)]
+    messages = [line for line in lines if _BARE_CODE.match(line) or says_not_found(line)]
     hidden = cues.hidden_text if messages else ""
     return [line for line in messages if line not in hidden or cues.reading.text.count(line) > hidden.count(line)]
 
@@ -91,7 +91,7 @@ def _signs(cues: Cues, own: list[str], messages: list[str]) -> dict[str, bool]:
     headings = [line for line in own if any(line in heading for heading in cues.reading.headings)]
     at = own.index(messages[0])
     nearby = [line for line in own[max(at - 1, 0) : at + 4] if size_of(line) < _LONGEST_MESSAGE]
-    worded = {line for line in nearby if _says_not_found(line)}
+    worded = {line for line in nearby if says_not_found(line)}
     advice = find_phrases(plain(" ".join(line for line in nearby if line not in messages)))
     return {
         "heading": any(line in headings for line in messages),
@@ -114,12 +114,12 @@ def find_trouble(cues: Cues) -> Finding | None:
     if is_front_page(reading.url) and (cues.has_own_pages or cues.size > SMALL):
         return None
     labels = [*reading.document.texts("h1", 1), *cues.title_parts]
-    if any(map(_is_apology, labels)) and _own_size(cues) < SMALL:
+    if any(map(_is_apology, labels)) and own_size(cues) < SMALL:
         return Finding(PageKind.ERROR, evidence)
     # The labels and warnings of a form use all these words.
     if cues.fields > (cues.size > _SHORT_REFUSAL):
         return None
-    if any(map(cues.has_words_of, _WALLS)) and _own_size(cues) < SOME_PROSE:
+    if any(map(cues.has_words_of, _WALLS)) and own_size(cues) < SOME_PROSE:
         said = {hit.subject for hit in statements_in(find_phrases(plain(reading.main_text)))}
         if wall := next((kind for kind in _WALLS if kind in said), None):
             return Finding(wall, evidence)
@@ -134,8 +134,18 @@ def find_trouble(cues: Cues) -> Finding | None:
     return Finding(PageKind.ERROR, evidence) if any(hit.subject == "mishap" and not hit.start for hit in hits) else None
 
 
-def _own_size(cues: Cues) -> int:
-    return sum(map(size_of, _without_links(cues, cues.reading.main_text)))
+def refuses_our_place(plain_text: str) -> bool:
+    """Whether the text turns away a country, or the users of a VPN."""
+    return any(key in plain_text for key in phrases_of("denied place"))
+
+
+def own_size(cues: Cues) -> int:
+    return sum(map(size_of, own_lines(cues)))
+
+
+def own_lines(cues: Cues) -> list[str]:
+    """The text without menus, footers and links."""
+    return _without_links(cues, cues.reading.main_text)
 
 
 def _without_links(cues: Cues, text: str) -> list[str]:
@@ -145,7 +155,7 @@ def _without_links(cues: Cues, text: str) -> list[str]:
     return [line for line in (text or reading.text).splitlines() if line not in linked]
 
 
-def _says_not_found(line: str) -> bool:
+def says_not_found(line: str) -> bool:
     return size_of(line) >= 8 and any(
         hit.subject == "not_found"
         for sentence in _SENTENCE_END.split(line)[:3]
