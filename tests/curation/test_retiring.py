@@ -33,10 +33,16 @@ def test_leaves_on_the_third_strike_and_not_before(any_scene, reply):
     assert not any_scene.replay(dying(URL, reply), day=16).publication.is_new
 
 
-@pytest.mark.parametrize("reply", [CHALLENGE, Reply(status=429), Reply(status=503)])
-def test_no_evidence_never_retires(scene, reply):
+@pytest.mark.parametrize("reply", [CHALLENGE, Reply(status=401), Reply(status=403), Reply(status=429)])
+def test_a_site_behind_a_wall_is_never_proposed(scene, reply):
     scene.list("xa", [*OTHERS, URL])
-    scene.replay(dying(URL, reply, days=range(1, 100, 7)), day=100)
+    scene.replay(dying(URL, reply, days=range(1, 120, 13)), day=120)
+    assert (scene.status(URL)["status"], scene.asked(), URL in scene.published()) == ("alive", set(), True)
+
+
+def test_no_evidence_never_retires(scene):
+    scene.list("xa", [*OTHERS, URL])
+    scene.replay(dying(URL, Reply(status=503), days=range(1, 100, 7)), day=100)
     assert URL in scene.published()
     assert (scene.status(URL)["status"], scene.asked()) == ("unreachable", {("xa", "retire", URL)})
 

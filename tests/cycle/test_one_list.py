@@ -27,7 +27,9 @@ def test_only_the_named_list_is_visited_and_curated(two_lists, proxied_web):
     for day in (1, 9, 17):
         two_lists.go_to(day)
         run_cycle(two_lists.ws, visit_all=True, list_name="XA")
-    assert {request.host for request in proxied_web.requests} == {url.split("/")[2] for url in OURS}
+    assert {request.host.removeprefix("www.") for request in proxied_web.requests} == {
+        url.split("/")[2] for url in OURS
+    }
     assert (two_lists.published("xa"), two_lists.published("xb")) == (OURS[1:], THEIRS)
 
 

@@ -108,3 +108,19 @@ def test_retention_keeps_turning_points_and_the_bodies_that_they_need():
     stored = [Stored(day(n), verdict, day(1) if n in (2, 3) else None) for n, verdict in enumerate(verdicts)]
     assert worth_keeping(stored, [day(7)], cutoff=day(100)) == {day(n) for n in (0, 1, 3, 5, 7, 8)}
     assert day(4) in worth_keeping(stored, [], cutoff=day(4))
+
+
+@pytest.mark.parametrize(
+    ("history", "walls", "status"),
+    [
+        ("", (0, 50, 100), "unchecked"),
+        ("0:live 1:unknown 100:unknown", (50,), "alive"),
+        ("0:live 2:unknown 100:unknown", (1,), "unreachable"),
+        ("0:gone 7:gone 14:gone", (15, 20), "dead"),
+        ("0:gone 7:gone 14:gone", (15, 20, 29), "failing"),
+        ("0:gone 7:gone 14:gone 30:gone", (15, 20, 29), "dead"),
+    ],
+)
+def test_a_steady_wall_shows_that_the_site_is_there(history, walls, status):
+    walled = [Observation(day(at), Verdict.UNKNOWN, is_wall=True) for at in walls]
+    assert derive_status([*timeline(history), *walled], RULE).status == status

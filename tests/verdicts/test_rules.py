@@ -221,7 +221,7 @@ def test_the_other_scheme_is_tried_before_death():
     assert (rescued.verdict, rescued.flags, rescued.target) == ("live", {Flag.REPAIR}, SECURE)
     assert judged(default, other_scheme=visit(answer(CHALLENGE, 403, SECURE))).verdict == "unknown"
     assert judged(default, other_scheme=failed(Stage.CONNECT, Cause.REFUSED, url=SECURE)).verdict == "placeholder"
-    assert not judged(visit(sent_on(HOME, SECURE), answer(SERVER_DEFAULT, url=SECURE))).wants
+    assert judged(visit(sent_on(HOME, SECURE), answer(SERVER_DEFAULT, url=SECURE))).wants == {FollowUp.WWW_TWIN}
     assert not judged(failed(Stage.DNS, Cause.NO_SUCH_NAME)).wants
 
 

@@ -19,8 +19,10 @@ def load_timelines(connection: Connection, url_ids: Iterable[int]) -> dict[int, 
     """Loads each URL's observations, oldest first."""
     timelines: dict[int, list[Observation]] = {url_id: [] for url_id in url_ids}
     changed = captures.c.change["changed"].as_boolean()
-    columns = captures.c["url_id", "captured_at", "verdict", "origin", "id", "rule"]
-    query = select(*columns, changed).order_by(captures.c.url_id, captures.c.captured_at)
+    c = captures.c
+    query = select(c.url_id, c.captured_at, c.verdict, c.origin, c.id, c.rule, changed).order_by(
+        c.url_id, c.captured_at
+    )
     walls = frozenset(RuleTrait.WALL.rules)
     for batch in batches(timelines):
         rows = connection.execute(query.where(captures.c.url_id.in_(batch), is_evidence))
