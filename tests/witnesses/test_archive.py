@@ -125,10 +125,12 @@ def test_the_capture_at_listing_takes_two_requests_and_may_be_far_off_or_dead(ws
     assert before == len(servers.registry.asked) == 5
 
 
-def test_purge_removes_the_archived_page_too(ws, servers):
+@pytest.mark.parametrize("keep_visiting", [True, False])
+def test_purge_removes_the_archived_page_too(ws, servers, keep_visiting):
     add_rows(ws, [{"list_name": "ke", "url": URL}])
     hold(servers, {"2018-04-21": PAGE})
     assert URL in captures_at_listing(ws, [GONE]).captures
-    servers.archive.held.clear()
-    purge(ws, URL, keep_visiting=True)
+    if keep_visiting:
+        servers.archive.held.clear()
+    purge(ws, URL, keep_visiting=keep_visiting)
     assert captures_at_listing(ws, [GONE]).captures == {}

@@ -42,7 +42,8 @@ def test_the_sentence_and_the_proof_are_derived_again_from_plain_json(open_home,
     assert [link.url for link in testimony.links] == [
         f"{servers.registry.url}/rdap/domain/{HOST}",
         f"{servers.archive.url}/web/20210304000000/{URL}",
-        "https://explorer.ooni.org/search?test_name=web_connectivity&input=http%3A%2F%2Fpaper.co.ke%2F&probe_cc=KE",
+        "https://explorer.ooni.org/search?test_name=web_connectivity&input=http%3A%2F%2Fpaper.co.ke%2F"
+        "&since=2024-03-03&until=2024-06-02&probe_cc=KE",
     ]
     assert (testimony.strength, Testimony.of(None)) == ("confirmed", None)
 

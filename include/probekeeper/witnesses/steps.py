@@ -7,10 +7,13 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
+from sqlalchemy import select
+
 from probekeeper.errors import ServiceError
 from probekeeper.progress import progress
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.settings.groups import WITNESSES
+from probekeeper.store.schema.observations import urls
 from probekeeper.urls import host_of, is_private_host
 from probekeeper.verdicts.records import Verdict
 from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
@@ -89,7 +92,9 @@ def captures_at_listing(ws: Workspace, questions: Iterable[Question]) -> Listing
     Meanwhile the registries are asked about the same rows, so that `ask_witnesses` need not wait for them as well.
     """
     public, listings = [question for question in questions if _is_public(ws, question.url)], Listings({}, {})
-    dated = [question for question in public if question.listed_on]
+    with ws.db.read() as connection:
+        purged = set(connection.scalars(select(urls.c.url).where(urls.c.purged)))
+    dated = [question for question in public if question.listed_on and question.url not in purged]
     if not dated or "archive" not in ws.settings.witnesses:
         return listings
     from probekeeper.witnesses.archived_pages import URLS_AT_ONCE, ArchivedPages

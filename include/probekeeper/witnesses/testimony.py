@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -13,6 +13,7 @@ from probekeeper.witnesses.blocking import Blocking
 from probekeeper.witnesses.records import Facts, Opinion, ProofLink, Question, place_name, witness_named
 
 _EXPLORER = "https://explorer.ooni.org/search"
+_EXPLORER_SPAN = timedelta(days=90)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ class Testimony:
         return clauses or ["not known to be blocked anywhere"]
 
     def _explorer_link(self, country: str) -> ProofLink:
-        query = {"test_name": "web_connectivity", "input": self.question.url}
+        # Dated, so that it still shows the same measurements when a reviewer opens it.
+        span = {"since": str(self.day - _EXPLORER_SPAN), "until": str(self.day + timedelta(days=1))}
+        query = {"test_name": "web_connectivity", "input": self.question.url, **span}
         if not country:
             return ProofLink("OONI Explorer", f"{_EXPLORER}?{urlencode(query)}")
         query["probe_cc"] = country.upper()
