@@ -1,91 +1,106 @@
-"""The category model, trained on SIB-200's English training sentences alone and tested on 15 other languages.
+"""Categories across languages: `topics fit` on a home in which only the English pages have a category.
 
-With --whole it needs the `encoder` extra.
+python -m bench.categories news       MasakhaNEWS's health, politics, sports and business, and what the fit costs
+python -m bench.categories sentences  SIB-200's seven topics, in 21 languages
 """
 
 import argparse
 import csv
+import html
+import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
+from statistics import mean
 
-import numpy as np
-
-from probekeeper.meaning.download import find_model
-from probekeeper.meaning.embedding import TokenVectors
-from probekeeper.meaning.encoder import WholeEncoder
-from probekeeper.meaning.extract import extract_text
-from probekeeper.meaning.tools import NearestEnglish
+from bench.topics import timed_fit
+from probekeeper.curation.listed import load_members
+from probekeeper.meaning.gist import load_gists
 from probekeeper.settings import Settings
-from probekeeper.topics.categories import Features, learn_categories
-from probekeeper.topics.dictionary import words_worth_translating
-from probekeeper.topics.vocabulary import build_vocabulary, collect_bags
+from probekeeper.topics.current import list_topics
+from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
+from tests.support.shelves import Listed, shelve
 
-LANGUAGES = {
-    "zho": "zh",
-    "arb": "ar",
-    "pes": "fa",
-    "rus": "ru",
-    "tur": "tr",
-    "spa": "es",
-    "por": "pt",
-    "fra": "fr",
-    "ind": "id",
-    "vie": "vi",
-    "tha": "th",
-    "hin": "hi",
-    "urd": "ur",
-    "ukr": "uk",
-    "mya": "my",
-}
+# Sport has no category code, so it borrows one, as do most of SIB-200's topics.
+NEWS = {"health": "PUBH", "politics": "POLR", "business": "ECON", "sports": "GAME"}
+SENTENCES = NEWS | {"entertainment": "CULTR", "geography": "ENV", "science/technology": "HACK", "travel": "COMM"}
+# What a gist calls each, with no list to learn from.
+GIST_NAMES = {"PUBH": "Public Health", "POLR": "Political Criticism", "ECON": "Economics", "GAME": "Sport"}
 
 
-def read_split(corpus, language, code, split):
-    path = next((corpus / "topics" / "sib200").glob(f"{language}_*")) / f"{split}.tsv"
+def read_rows(path):
+    csv.field_size_limit(1 << 24)
     with path.open(encoding="utf-8", newline="") as file:
-        return [(extract_text(row["text"], code), row["category"]) for row in csv.DictReader(file, delimiter="\t")]
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
-def accuracies(training, tests, translator, embedder, *, sees_languages=True):
-    """As in a fit, every page lends its words to the vocabulary, and only the English ones have labels.
+def as_pages(list_name, rows, codes):
+    for number, row in enumerate(rows):
+        if row["category"] in codes:
+            title, text = html.escape(row.get("headline", "")), html.escape(row["text"])
+            body = f"<!doctype html><meta charset=utf-8><title>{title}</title><h1>{title}</h1><p>{text}</p>"
+            url = f"http://{list_name}-{number}.example/"
+            yield Listed(list_name, url, codes[row["category"]], body.encode())
 
-    A fit also learns what each language's vectors share from its unlabelled pages, unless `sees_languages` is false.
-    """
-    pages = [page for rows in (training, *tests.values()) for page, _label in rows]
-    bags, english = collect_bags(page.words for page in pages), {}
-    foreign = words_worth_translating(bags) if translator else []
-    for code in {code for code, _word in foreign}:
-        for answers in translator.translate([word for language, word in foreign if language == code], code):
-            english |= {(code, word): answer for word, answer in answers.items()}
-    vocabulary, to_terms = build_vocabulary(bags, english)
-    terms = vocabulary.tf_idf((bags.counts @ to_terms).tocsr())
-    features = Features(terms, [page.language for page in pages], embedder and embedder.embed_pages(pages))
-    labels = [label for _page, label in training] + [""] * (len(pages) - len(training)) * sees_languages
-    model, _held_out = learn_categories(features.take(range(len(labels))), labels, seed=0)
-    guesses = iter(model.suggest(features.take(range(len(training), len(pages)))))
-    return [np.mean([next(guesses).category == label for _page, label in rows]) for rows in tests.values()]
+
+def news(corpus):
+    folder = corpus / "topics" / "masakhanews"
+    yield from as_pages("training", read_rows(folder / "eng.tsv"), NEWS)
+    for language in ("amh", "hau", "som", "swa"):
+        yield from as_pages(language, read_rows(folder / f"{language}.tsv"), NEWS)
+
+
+def sentences(corpus):
+    folder = corpus / "topics" / "sib200"
+    yield from as_pages("training", read_rows(folder / "eng_Latn" / "train.tsv"), SENTENCES)
+    for path in sorted(folder.iterdir()):
+        yield from as_pages(path.name[:3], read_rows(path / "dev.tsv"), SENTENCES)
+
+
+def print_scores(label, members, is_right):
+    by_language = defaultdict(list)
+    for member in members:
+        by_language[member.list_name].append(is_right(member))
+    scores = {language: mean(results) for language, results in by_language.items()}
+    each = ", ".join(f"{language} {score:.2f}" for language, score in scores.items())
+    print(f"{label}: mean {mean(scores.values()):.3f}, least {min(scores.values()):.2f} ({each})")
+
+
+def print_topics(ws, members, truth):
+    """A topic about a subject has many languages and one label."""
+    for topic in list_topics(ws):
+        if own := [member for member in members if member.topic_id == topic.id]:
+            language, speakers = Counter(member.language for member in own).most_common(1)[0]
+            code, alike = Counter(truth[member.url] for member in own).most_common(1)[0]
+            print(
+                f"{len(own):4} pages, {speakers / len(own):4.0%} {language}, {alike / len(own):4.0%} {code}: {topic.label}"
+            )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["news", "sentences"])
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     parser.add_argument("--model", default=Settings.model_fields["embedding_model"].default)
-    parser.add_argument("--whole", action="store_true", help="measure the whole encoder too")
+    parser.add_argument("--home", type=Path, help="keep the home here, so that a second run reuses its vectors")
     options = parser.parse_args()
-    folder = find_model(options.model, Path.cwd())
     go_offline()
-    training = read_split(options.corpus, "eng", "en", "train")
-    tests = {language: read_split(options.corpus, language, code, "dev") for language, code in LANGUAGES.items()}
-    tokens = TokenVectors(folder, options.model)
-    translator = NearestEnglish(tokens, "nearest")
-    methods = {"No model (baseline)": (None, None), "Token vectors": (translator, tokens)}
-    if options.whole:
-        methods["Whole encoder"] = (translator, WholeEncoder(folder, options.model))
-    print(f"| Method | Mean | {' | '.join(tests)} |\n{'|---' * (len(tests) + 2)}|")
-    for name, (translator, embedder) in methods.items():
-        for sees_languages in (True, False) if embedder else (True,):
-            scores = accuracies(training, tests, translator, embedder, sees_languages=sees_languages)
-            row = name if sees_languages else f"{name}, no language offsets"
-            print(f"| {row} | {np.mean(scores):.3f} | {' | '.join(f'{score:.2f}' for score in scores)} |", flush=True)
+    pages = list((news if options.part == "news" else sentences)(options.corpus))
+    truth = {page.url: page.category for page in pages}
+    with tempfile.TemporaryDirectory() as temporary, Workspace.open(home := options.home or temporary) as ws:
+        shelve(ws, [page if page.list_name == "training" else page._replace(category="MISC") for page in pages])
+        print(f"{len(pages):,} pages: {timed_fit(home, EMBEDDING_MODEL=options.model)}")
+        with ws.db.read() as connection:
+            members, gists = load_members(connection), load_gists(connection, truth)
+        tested = [member for member in members if member.list_name != "training"]
+        print_scores("Suggested category", tested, lambda member: member.suggested_category == truth[member.url])
+        if options.part == "news":
+            for label, shown in (("The gist's first category", 1), ("Any category of the gist", None)):
+                names = {url: [one.name for one in gist.categories[:shown]] for url, gist in gists.items()}
+                print_scores(
+                    label, tested, lambda member, names=names: GIST_NAMES[truth[member.url]] in names[member.url]
+                )
+            print_topics(ws, members, truth)
 
 
 if __name__ == "__main__":

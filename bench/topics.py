@@ -63,22 +63,24 @@ def made_pages(corpus, count):
         yield Listed(f"list{number % 147}", f"http://site{number}.example/", codes[base % len(codes)], body)
 
 
+def timed_fit(home, **settings):
+    """Runs `topics fit` as a process of its own, and says what it cost."""
+    environment = os.environ | {f"PROBEKEEPER_{name}": str(value) for name, value in {"HOME": home, **settings}.items()}
+    started = time.monotonic()
+    process = subprocess.Popen([*COMMAND, "topics", "fit"], env=environment)
+    _pid, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit("The fit failed.")
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - started
+    return f"{cpu:.0f} CPU s, {wall:.0f} s in all, {usage.ru_maxrss / 2**20:.2f} GB at most"
+
+
 def time_fits(options):
     with tempfile.TemporaryDirectory() as home:
         with Workspace.open(home) as ws:
             shelve(ws, made_pages(options.corpus, options.pages))
-        settings = {"HOME": home, "EMBEDDING_MODEL": options.model, "TOPIC_COUNT": "100", "TOPIC_ALPHA": "5"}
-        environment = os.environ | {f"PROBEKEEPER_{name}": value for name, value in settings.items()}
         for label in ("First fit, which reads, embeds and translates every page", "Second fit, with all that stored"):
-            started = time.monotonic()
-            process = subprocess.Popen([*COMMAND, "topics", "fit"], env=environment)
-            _pid, status, usage = os.wait4(process.pid, 0)
-            if status:
-                raise SystemExit("The fit failed.")
-            cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - started
-            print(
-                f"{label}: {cpu:.0f} CPU s, {wall:.0f} s in all, {usage.ru_maxrss / 2**20:.2f} GB at most", flush=True
-            )
+            print(f"{label}: {timed_fit(home, EMBEDDING_MODEL=options.model, TOPIC_COUNT=100, TOPIC_ALPHA=5)}")
 
 
 def score_history(options):

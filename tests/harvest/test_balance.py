@@ -103,6 +103,24 @@ def test_trimming_takes_the_most_alike_and_spares_what_is_kept():
     assert len(over_covered(members, [], 52)) == 2
 
 
+def test_a_topic_that_is_only_a_language_is_never_trimmed():
+    def swahili(*sizes):
+        return [row for topic, size in enumerate(sizes, 2) for row in rows(size, "NEWS", topic, language="sw")]
+
+    english = rows(20, "NEWS", language="en")
+    reference, with_the_subject = rows(99, "NEWS", language="en"), rows(1, "NEWS", topic=2, language="en")
+    assert not over_covered(english + swahili(60), reference + with_the_subject, 1000)
+    assert not over_covered(english + swahili(60), [], 50)
+    # The language fell into two topics, and the reference has neither.
+    assert not over_covered(english + swahili(45, 45), reference, 1000)
+    assert over_covered(english + swahili(45, 25, 25), reference + with_the_subject, 1000)
+
+
+def test_trimming_spares_the_rows_of_other_categories_on_the_topic():
+    members = rows(40, "NEWS") + rows(5, "LGBT", host="rainbow.example") + rows(5, "HUMR", host="rights.example")
+    assert {draft.category_code for draft in over_covered(members, rows(99, "NEWS", topic=2), 1000)} == {"NEWS"}
+
+
 def test_a_lone_off_topic_candidate_is_irrelevant_though_the_list_knows_one_category():
     examples = Pages([extract_text(text("health", seed), "en") for seed in range(12)], ["PUBH"] * 12)
     assert rate_relevance(examples, Pages([extract_text(text("sport", 1), "en")], ["PUBH"])).tolist() == [0]

@@ -35,6 +35,8 @@ LEAST_ROWS = 30
 LEAST_SHARE = 0.2
 TIMES_THE_REFERENCE = 4
 MAX_TRIMS = 10
+# With this share of its pages in one language, a topic must show that it is more than that language.
+ONE_LANGUAGE = 0.7
 _NOTES_BLOCKING = re.compile(r"block|censor|filter|\bban", re.IGNORECASE)
 
 
@@ -194,12 +196,17 @@ def over_covered(
     theirs = Counter(member.topic_id for member in reference if member.listed and member.topic_id is not None)
     drafts: list[Draft] = []
     for topic, count in own.most_common():
+        if _is_only_a_language(topic, listed, reference):
+            continue
         if theirs:
             share = max(LEAST_SHARE, TIMES_THE_REFERENCE * theirs[topic] / theirs.total())
             excess = count - max(LEAST_ROWS, int(share * own.total()))
         else:
             excess = min(len(listed) - size_budget - len(drafts), count - max(LEAST_ROWS, own.total() // len(own)))
-        spare = _most_alike_first([member for member in listed if member.topic_id == topic], kept)
+        on_topic = [member for member in listed if member.topic_id == topic]
+        # A row of another category than most is there for something else, and is not one too many.
+        usual = Counter(member.category for member in on_topic).most_common(1)[0][0]
+        spare = _most_alike_first([member for member in on_topic if member.category == usual], kept)
         reason = f"Its topic is over-covered: {count} of {own.total()} pages."
         evidence = {"topic": topic, "pages": count, "reference_share": round(theirs[topic] / max(theirs.total(), 1), 4)}
         drafts += [
@@ -207,6 +214,21 @@ def over_covered(
             for member in spare[: max(excess, 0)]
         ]
     return drafts[:MAX_TRIMS]
+
+
+def _is_only_a_language(topic: int, listed: Sequence[Member], reference: Sequence[Member]) -> bool:
+    """Tells whether a topic may hold its pages for their language alone, so that its size says nothing."""
+    rows = [member for member in listed if member.topic_id is not None]
+    spoken = Counter(member.language for member in rows if member.topic_id == topic)
+    language, speakers = spoken.most_common(1)[0]
+    yardstick = [member for member in reference if member.listed and member.topic_id is not None]
+    main_language = Counter(member.language for member in yardstick or rows).most_common(1)[0][0]
+    is_like_with_like = language == main_language and (yardstick or all(row.language == language for row in rows))
+    if is_like_with_like or speakers < ONE_LANGUAGE * spoken.total():
+        return False
+    crosses_languages = any(member.topic_id == topic and member.language != language for member in yardstick)
+    takes_the_language = 2 * speakers > sum(member.language == language for member in rows)
+    return takes_the_language or (bool(yardstick) and not crosses_languages)
 
 
 def _most_alike_first(on_topic: Sequence[Member], kept: Collection[str]) -> list[Member]:
