@@ -12,6 +12,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
+from sklearn.metrics import normalized_mutual_info_score
+
 from bench.topics import timed_fit
 from probekeeper.curation.listed import load_members
 from probekeeper.meaning.gist import load_gists
@@ -68,13 +70,19 @@ def print_scores(label, members, is_right):
 
 def print_topics(ws, members, truth):
     """A topic about a subject has many languages and one label."""
+    with_topic = [member for member in members if member.topic_id]
+    for label, values in (
+        ("language", [member.language for member in with_topic]),
+        ("subject", [truth[member.url] for member in with_topic]),
+    ):
+        shared = normalized_mutual_info_score(values, [member.topic_id for member in with_topic])
+        print(f"Mutual information of topic and {label}: {shared:.2f}")
     for topic in list_topics(ws):
         if own := [member for member in members if member.topic_id == topic.id]:
             language, speakers = Counter(member.language for member in own).most_common(1)[0]
             code, alike = Counter(truth[member.url] for member in own).most_common(1)[0]
-            print(
-                f"{len(own):4} pages, {speakers / len(own):4.0%} {language}, {alike / len(own):4.0%} {code}: {topic.label}"
-            )
+            shares = f"{speakers / len(own):4.0%} {language}, {alike / len(own):4.0%} {code}"
+            print(f"{len(own):4} pages, {shares}: {topic.label}")
 
 
 def main():

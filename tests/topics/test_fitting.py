@@ -10,13 +10,14 @@ from sqlalchemy import select, update
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import queue, raise_proposals
 from probekeeper.errors import InputError
+from probekeeper.meaning.tools import Tools
 from probekeeper.reading.words import count_words
 from probekeeper.store.schema.observations import captures
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics import pages as topic_pages
 from probekeeper.topics.catalogue import merge_topics, name_topic
 from probekeeper.topics.current import list_topics, load_models
-from probekeeper.topics.steps import fit_topics
+from probekeeper.topics.steps import fit_if_outdated, fit_topics
 from probekeeper.web.access import Curator
 from probekeeper.web.app import create_app
 from probekeeper.workspace import Workspace
@@ -187,6 +188,25 @@ def test_the_model_joins_languages(home, model_folder):
         with ws.db.read() as connection:
             french = select(page_topics.c.suggested_category).where(page_topics.c.language == "fr")
             assert list(connection.scalars(french.order_by(page_topics.c.url_id))) == ["PUBH"] * 6 + ["ECON"] * 6
+
+
+def test_topics_keep_their_names_and_merges_when_the_model_changes(home, model_folder):
+    with Workspace.open(home, topic_count=4, topic_alpha=1) as ws:
+        shelve(ws, [one for subject in ("health", "money") for one in listed("fr", subject, 8, "fr")])
+        stock(ws, WORDS["en"].keys() - {"health", "money"}, 8)
+        fit_topics(ws)
+        health, money = topic_of(ws, "health", "fr"), topic_of(ws, "money", "fr")
+        name_topic(ws, "ana", health, "Care")
+        merge_topics(ws, "ana", topic_of(ws, "sport"), money)
+        before = {topic.id: (topic.name, topic.merged, topic.pages) for topic in list_topics(ws)}
+    with Workspace.open(
+        home, embedding_model=str(model_folder), whole_encoder=False, topic_count=4, topic_alpha=1
+    ) as ws:
+        # The French pages had French terms, and now have English ones.
+        assert fit_if_outdated(ws, Tools(ws), ["fr"]).version == 2
+        assert {topic.id: (topic.name, topic.merged, topic.pages) for topic in list_topics(ws)} == before
+        assert topic_of(ws, "health", "fr") == health
+        assert "hospit" in load_models(ws).topic_model.vocabulary.terms
 
 
 def test_the_topic_test_loads_no_heavy_library(fitted, home):

@@ -1,6 +1,8 @@
 """Runs every layer of a multilingual sentence model, in 8 bits on the CPU."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,13 @@ from probekeeper.meaning.conversion import UnsupportedModelError, Weights, cache
 from probekeeper.meaning.download import output_steps
 from probekeeper.meaning.embedding import load_tokenizer, reading_model
 from probekeeper.meaning.extract import Extract
+from probekeeper.store.database import batches
 
 # A page's subject shows in its title and first sentences, and time grows with every token.
 MAX_TOKENS = 64
-_TOKENS_AT_ONCE = 1024
+_TOKENS_AT_ONCE = 512
+# Each runs batches of its own, over one copy of the weights.
+_THREADS = min(os.cpu_count() or 1, 8)
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"Tanh": np.tanh, "Identity": np.asarray}
 
 
@@ -29,7 +34,9 @@ class WholeEncoder:
             self.cache = cache_folder(folder)
             for kind, path in output_steps(folder):
                 self._add_step(kind, path)
-            self._model = ctranslate2.Encoder(str(converted(folder)), compute_type="int8")
+            self._model = ctranslate2.Encoder(
+                str(converted(folder)), compute_type="int8", inter_threads=_THREADS, intra_threads=1
+            )
             self._tokenizer, _vocabulary = load_tokenizer(folder)
             self._size = self._run([self._tokens("a")]).shape[1]
 
@@ -41,10 +48,15 @@ class WholeEncoder:
         vectors = np.zeros((len(texts), self._size), np.float32)
         tokens = {row: self._tokens(text) for row, text in enumerate(texts) if text.strip()}
         # Texts of one length go together: nothing is padded, and no vector depends on the other texts.
-        for length in set(map(len, tokens.values())):
-            rows, step = [row for row, ids in tokens.items() if len(ids) == length], _TOKENS_AT_ONCE // length
-            for start in range(0, len(rows), step):
-                vectors[rows[start : start + step]] = self._run([tokens[row] for row in rows[start : start + step]])
+        groups = [
+            group
+            for length in set(map(len, tokens.values()))
+            for group in batches([row for row, ids in tokens.items() if len(ids) == length], _TOKENS_AT_ONCE // length)
+        ]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            results = pool.map(self._run, ([tokens[row] for row in group] for group in groups))
+            for group, found in zip(groups, results, strict=True):
+                vectors[group] = found
         return vectors
 
     def _tokens(self, text: str) -> list[int]:

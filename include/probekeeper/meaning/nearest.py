@@ -62,6 +62,15 @@ class NearestByEncoder(NearestEnglish):
         self._centre = vectors.mean(axis=0)
         return words, unit_rows(vectors - self._centre)
 
+    def closeness(self, words: Sequence[str], page: np.ndarray) -> np.ndarray:
+        """Returns how near each English word is to a page's vector; 0 for an average word, or an unknown one."""
+        table, rows = self._english[1], np.array([self._rows.get(word, -1) for word in words], int)
+        return np.where(rows >= 0, table[rows] @ page, 0)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self._english[0])}
+
     def _read(self) -> dict:
         words, parts = english_words(_ENGLISH_WORDS), []
         with progress("Teaching the model English words, once for all homes", len(words)) as advance:

@@ -25,7 +25,7 @@ _SUBJECTS = list(_DESCRIPTIONS)
 # What a standard deviation of closeness, and the words that a page shares with a description, add to the log odds.
 _CLOSENESS_WEIGHT = 1.5
 _WORD_WEIGHT = 1.5
-_LEAST_PROBABILITY = 0.15
+_LEAST_PROBABILITY = 0.2
 _EXAMPLES_FOR_HALF_TRUST = 50
 _TITLE_COUNT = 2
 # Words of at most this Zipf frequency are equally telling: rarer ones are mostly names and mistranslations.
@@ -37,9 +37,13 @@ def subject_pages() -> list[Extract]:
     return [extract_text(", ".join(words.split()), "en") for words in _DESCRIPTIONS.values()]
 
 
+def title_words(page: Extract) -> set[str]:
+    return set(split_words(page.title, page.language))
+
+
 def weighted_words(page: Extract) -> Counter[Word]:
     """Counts the page's words, with a bonus for those of its title."""
-    in_title = set(split_words(page.title, page.language))
+    in_title = title_words(page)
     return Counter(
         {
             (language, word): count + _TITLE_COUNT * (word in in_title)
@@ -60,9 +64,17 @@ def in_english(words: Mapping[Word, int], english: Mapping[Word, str]) -> Counte
     return counts
 
 
-def keywords_of(counts: Mapping[str, int]) -> tuple[str, ...]:
-    """Returns the words that are commonest in the page and least common in English, one for each stem."""
-    ranked = sorted(counts, key=lambda word: -np.log1p(counts[word]) * _rarity(word))
+def keywords_of(counts: Mapping[str, int], closeness: np.ndarray | None = None) -> tuple[str, ...]:
+    """Returns the words that are commonest in the page and least common in English, one for each stem.
+
+    A word that was translated wrongly shows by its `closeness` to the whole page, if that is known.
+    """
+    scores = {word: np.log1p(count) * _rarity(word) for word, count in counts.items()}
+    if closeness is not None:
+        scores = {
+            word: score * near**2 for (word, score), near in zip(scores.items(), closeness, strict=True) if near > 0
+        }
+    ranked = sorted(scores, key=lambda word: -scores[word])
     by_stem: dict[str, str] = {}
     for word in ranked[: 3 * MAX_KEYWORDS]:
         by_stem.setdefault(_stem(word), word)

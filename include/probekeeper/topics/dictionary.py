@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 MAX_WORDS = 200_000
 _LEAST_SLOW_WORDS = 4000
-_SLOW_WORDS_A_PAGE = 8
+_SLOW_WORDS_A_PAGE = 6
 
 
 def is_foreign(word: Word) -> bool:

@@ -37,6 +37,7 @@ def fit_lda(
     alpha: float,
     seed: int,
     start_from: TopicModel | None = None,
+    meanings: np.ndarray | None = None,
 ) -> TopicModel:
     """Fits a model whose ids are its row numbers. Starting from the last one keeps topics steady."""
     from gensim.matutils import Sparse2Corpus
@@ -47,7 +48,8 @@ def fit_lda(
     random = np.random.RandomState(seed)
     pages = counts.shape[0]
     # Online updates need each chunk to be a fair sample, and pages arrive list by list.
-    shuffled = counts[random.permutation(pages)]
+    order = random.permutation(pages)
+    shuffled = counts[order]
     model = LdaModel(
         num_topics=topic_count,
         id2word=dict(enumerate(vocabulary.terms)),
@@ -63,7 +65,7 @@ def fit_lda(
     if start_from is not None and len(start_from.ids) == topic_count:
         start = carry_over(start_from, vocabulary) * (counts.sum() / topic_count)
     else:
-        start = _spread_start(shuffled, vocabulary, topic_count, random)
+        start = _spread_start(shuffled, vocabulary, topic_count, random, None if meanings is None else meanings[order])
     model.state.sstats[...] = start + model.state.sstats * _ETA
     model.sync_state()
     model.update(Sparse2Corpus(sparse.csr_matrix(shuffled), documents_columns=False))
@@ -71,9 +73,16 @@ def fit_lda(
 
 
 def _spread_start(
-    counts: sparse.csr_array, vocabulary: Vocabulary, topic_count: int, random: np.random.RandomState
+    counts: sparse.csr_array,
+    vocabulary: Vocabulary,
+    topic_count: int,
+    random: np.random.RandomState,
+    meanings: np.ndarray | None,
 ) -> np.ndarray:
-    """Returns term counts of k-means clusters as LDA's start. From pure noise it finds muddled topics."""
+    """Returns term counts of k-means clusters as LDA's start. From pure noise it finds muddled topics.
+
+    Pages are clustered by their meanings if there are any, since by their words they cluster by language.
+    """
     from sklearn.cluster import KMeans
     from sklearn.decomposition import TruncatedSVD
     from sklearn.preprocessing import normalize
@@ -81,9 +90,12 @@ def _spread_start(
     sample = counts[:MAX_SELECTION_PAGES]
     if min(sample.shape) <= topic_count:
         return np.ones((topic_count, counts.shape[1]))
-    # Identical pages have no variance to explain.
-    with np.errstate(invalid="ignore", divide="ignore"):
-        points = normalize(TruncatedSVD(topic_count, random_state=random).fit_transform(vocabulary.tf_idf(sample)))
+    if meanings is not None:
+        points = meanings[:MAX_SELECTION_PAGES]
+    else:
+        # Identical pages have no variance to explain.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            points = normalize(TruncatedSVD(topic_count, random_state=random).fit_transform(vocabulary.tf_idf(sample)))
     clusters = min(topic_count, len(np.unique(points.round(3), axis=0)))
     labels = KMeans(clusters, n_init=3, random_state=random).fit_predict(points)
     return (sample.T @ np.eye(topic_count, dtype=np.float32)[labels]).T
@@ -188,6 +200,7 @@ def fit_topic_model(
     last: TopicModel | None,
     topic_count: int | None,
     alpha: float | None,
+    meanings: np.ndarray | None = None,
 ) -> tuple[TopicModel, list[Trial]]:
     """Returns the model, and what selection tried. Selection chooses whichever of size and alpha is None."""
     usable = np.flatnonzero(np.diff(counts.indptr) >= LEAST_TERMS)
@@ -197,7 +210,8 @@ def fit_topic_model(
             "Run `probekeeper run LISTS` first."
         )
     salient = vocabulary.salient(counts[usable])
+    meanings = None if meanings is None else meanings[usable]
     if topic_count and alpha:
-        return fit_lda(salient, vocabulary, topic_count, alpha, seed, last), []
+        return fit_lda(salient, vocabulary, topic_count, alpha, seed, last, meanings), []
     trials = select_model(salient, vocabulary, seed, topic_count, alpha)
-    return fit_lda(salient, vocabulary, trials[0].topic_count, trials[0].alpha, seed, last), trials
+    return fit_lda(salient, vocabulary, trials[0].topic_count, trials[0].alpha, seed, last, meanings), trials

@@ -1,11 +1,12 @@
 """Tells the words that are about something from those that any text in a language has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
 from scipy import sparse
 
+from probekeeper.meaning.arrays import unit_rows
 from probekeeper.meaning.extract import has_stop_list, is_content_word
 from probekeeper.topics.vocabulary import Bags, Word
 
@@ -14,8 +15,14 @@ _COMMON_SHARE = 1 / 3
 _LEAST_PAGES = 4
 # With fewer words of a language than this, a page only quotes it.
 _WORDS_OF_A_PAGE = 10
-# A language is read well enough if this share of its words, counted once a page, has a translation.
-_READ_SHARE = 0.4
+# The mean cosine between the pages that have a term, at which it counts in full.
+_FULL_COHERENCE = 0.04
+# A term counts for less once one language uses it this many times as often as the others do.
+_MOST_PREFERENCE = 3
+_LEAST_WEIGHT = 0.02
+_MEAN_WEIGHT = 0.5
+# With this many pages, half of what they share is put down to their language.
+_PAGES_FOR_HALF_AN_OFFSET = 10
 
 
 @cache
@@ -46,18 +53,32 @@ def without_function_words(bags: Bags, english: Mapping[Word, str]) -> Bags:
     return Bags([bags.words[column] for column in kept], sparse.csr_array(bags.counts[:, kept]))
 
 
-def stray_words(bags: Bags, english: Mapping[Word, str]) -> set[Word]:
-    """Returns the untranslated words of languages that are mostly translated.
+def without_languages(vectors: np.ndarray, languages: Sequence[str]) -> np.ndarray:
+    """Returns the pages' vectors less what all pages share, and what the pages of each language share."""
+    centred, codes = vectors - vectors.mean(axis=0), np.array(languages)
+    for code in np.unique(codes):
+        rows = codes == code
+        centred[rows] -= centred[rows].sum(axis=0) / (rows.sum() + _PAGES_FOR_HALF_AN_OFFSET)
+    return unit_rows(centred)
 
-    Only pages in that language can share them, so they would draw those pages into a topic of their own.
+
+def subject_weights(counts: sparse.csr_array, meanings: np.ndarray, languages: Sequence[str]) -> np.ndarray:
+    """Weighs each term by how much it says of a page's subject, and how little of its language.
+
+    `meanings` comes from `without_languages`. The pages that share a function word are no more alike than any others.
     """
-    translated, spread = _is_translated(bags, english), bags.page_counts()
-    strays: set[Word] = set()
-    for columns in _by_language(bags).values():
-        shared = columns[spread[columns] >= 2]
-        if spread[shared] @ translated[shared] >= max(_READ_SHARE * spread[shared].sum(), 1):
-            strays.update(bags.words[column] for column in columns[~translated[columns]])
-    return strays
+    has_term = counts.sign().T
+    pages = has_term.sum(axis=1)
+    summed = has_term @ meanings
+    coherence = (np.einsum("ij,ij->i", summed, summed) - pages) / np.maximum(pages * (pages - 1), 1)
+    _codes, language_of, sizes = np.unique(languages, return_inverse=True, return_counts=True)
+    inside = has_term @ np.eye(len(sizes), dtype=np.float32)[language_of]
+    rate_elsewhere = (pages[:, None] - inside + 1) / (len(languages) - sizes + 1)
+    preference = (inside / sizes / rate_elsewhere * (inside >= 2)).max(axis=1, initial=_MOST_PREFERENCE)
+    weights = np.clip(coherence / _FULL_COHERENCE, _LEAST_WEIGHT, 1)
+    weights *= np.maximum(_MOST_PREFERENCE / preference, _LEAST_WEIGHT)
+    # LDA weighs counts against its priors, so their sum must not depend on how many terms were set back.
+    return (weights * _MEAN_WEIGHT * pages.sum() / max(weights @ pages, 1e-9)).astype(np.float32)
 
 
 def _is_translated(bags: Bags, english: Mapping[Word, str]) -> np.ndarray:

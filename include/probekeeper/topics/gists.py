@@ -14,6 +14,7 @@ from probekeeper.curation.proposals import State
 from probekeeper.errors import InputError, StoreError
 from probekeeper.meaning.extract import Extract, extract_page
 from probekeeper.meaning.gist import Gist
+from probekeeper.meaning.nearest import NearestByEncoder
 from probekeeper.meaning.openings import Openings, opening_key
 from probekeeper.meaning.tools import Tools
 from probekeeper.progress import progress
@@ -32,7 +33,7 @@ from probekeeper.visits.stored import load_snapshot
 from probekeeper.workspace import Workspace
 
 _BATCH = 200
-# A page's commonest words are translated for its keywords, unless the dictionary has half of them.
+# Beside its title, a page's commonest words are translated for its keywords, unless the dictionary has half of them.
 _WORDS_TRANSLATED = 30
 
 
@@ -110,7 +111,7 @@ class Gister:
 
     def _describe(self, extracts: Sequence[Extract]) -> list[Gist]:
         words = [describing.weighted_words(extract) for extract in extracts]
-        english = self._translate_words(words)
+        english = self._translate_words(extracts, words)
         vectors, closeness = None, [None] * len(extracts)
         if embedder := self._tools.embedder:
             vectors = embedder.embed_pages(extracts)
@@ -118,20 +119,25 @@ class Gister:
             closeness = list(describing.closeness_to_subjects(vectors, subjects))
         guesses, trust = self._ask_the_lists(extracts, vectors)
         gists = []
-        for extract, own, near, guess in zip(extracts, words, closeness, guesses, strict=True):
+        for row, (extract, own, guess) in enumerate(zip(extracts, words, guesses, strict=True)):
             counts = describing.in_english(own, english)
-            categories = describing.likely_categories(counts, near, guess if own else None, trust)
-            gists.append(Gist(extract.language, categories, describing.keywords_of(counts)))
+            categories = describing.likely_categories(counts, closeness[row], guess if own else None, trust)
+            translator, nearness = self._tools.translator if extract.language != "en" else None, None
+            if vectors is not None and isinstance(translator, NearestByEncoder):
+                nearness = translator.closeness(list(counts), vectors[row])
+            gists.append(Gist(extract.language, categories, describing.keywords_of(counts, nearness)))
         return gists
 
-    def _translate_words(self, pages: Sequence[Mapping[Word, int]]) -> dict[Word, str]:
+    def _translate_words(self, extracts: Sequence[Extract], pages: Sequence[Mapping[Word, int]]) -> dict[Word, str]:
         foreign = [sorted(filter(is_foreign, page), key=lambda word: -page[word]) for page in pages]
         if not any(foreign) or (translator := self._tools.translator) is None:
             return {}
         with self._ws.db.read() as connection:
             known = look_up(connection, translator.name, {word for words in foreign for word in words})
         wanted: list[Word] = []
-        for words in foreign:
+        for extract, words in zip(extracts, foreign, strict=True):
+            in_title = describing.title_words(extract)
+            wanted += [word for word in words if word[1] in in_title and word not in known]
             missing = [word for word in words[:_WORDS_TRANSLATED] if word not in known]
             wanted += missing if 2 * len(missing) > len(words[:_WORDS_TRANSLATED]) else []
         if wanted and not self._openings.has_failed:

@@ -110,14 +110,15 @@ def topic_keywords(
     languages = np.array(corpus.languages)
     # How much of each term's use falls to each topic.
     shares = model.term_weights / model.term_weights.sum(axis=0)
-    # Names are mostly no terms, and still make good keywords.
-    has_terms = np.diff(to_terms.indptr) > 0
+    if model.vocabulary.weights is not None:
+        # Where a topic has few pages in a language, its weightiest terms say more than those pages do.
+        shares *= np.sqrt(model.term_weights / model.term_weights.max(axis=1, keepdims=True))
     keywords = {}
     for topic, share in zip(model.ids, shares, strict=True):
         membership = np.array([page.get(topic, 0) for page in weights], np.float32)
         membership[membership < _KEYWORD_PROBABILITY] = 0
         present, pages = np.unique(languages[membership > 0], return_counts=True)
-        relevance = np.sqrt(np.where(has_terms, np.minimum(to_terms @ share, 1), 1 / len(model.ids)))
+        relevance = np.sqrt(np.minimum(to_terms @ share, 1))
         found = {str(code): finder.find(membership, code, relevance) for code in present[np.argsort(-pages)]}
         keywords[topic] = {language: words for language, words in found.items() if words and language != "und"}
     return keywords

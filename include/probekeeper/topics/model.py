@@ -62,12 +62,15 @@ class TopicModel:
 
     def pack(self) -> bytes:
         facts = {"terms": self.vocabulary.terms, "lexicon": self.vocabulary.lexicon, "alpha": self.alpha}
-        return pack_arrays({**facts, "ids": self.ids}, idf=self.vocabulary.idf, term_weights=self.term_weights)
+        arrays = {"idf": self.vocabulary.idf, "term_weights": self.term_weights}
+        if self.vocabulary.weights is not None:
+            arrays["subject_weights"] = self.vocabulary.weights
+        return pack_arrays({**facts, "ids": self.ids}, **arrays)
 
     @classmethod
     def unpack(cls, data: bytes) -> "TopicModel":
         facts, arrays = unpack_arrays(data)
-        vocabulary = Vocabulary(facts["terms"], arrays["idf"], facts["lexicon"])
+        vocabulary = Vocabulary(facts["terms"], arrays["idf"], facts["lexicon"], arrays.get("subject_weights"))
         return cls(vocabulary, arrays["term_weights"], facts["alpha"], tuple(facts["ids"]))
 
 

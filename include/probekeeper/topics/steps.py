@@ -25,7 +25,7 @@ from probekeeper.topics.categories import NEVER_SUGGESTED, CategoryGuess, Featur
 from probekeeper.topics.current import CATEGORIES_FILE, TOPICS_FILE, FittedModels, load_models
 from probekeeper.topics.dictionary import look_up, translate, words_worth_translating
 from probekeeper.topics.fitting import TooFewPagesError, fit_topic_model, match_topics, reworded
-from probekeeper.topics.function_words import stray_words, without_function_words
+from probekeeper.topics.function_words import subject_weights, without_function_words, without_languages
 from probekeeper.topics.gists import Gister
 from probekeeper.topics.keywords import Corpus, topic_keywords
 from probekeeper.topics.model import TopicModel, merge_weights
@@ -85,10 +85,13 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
         foreign = words_worth_translating(corpus.bags)
         translator = tools.translator if foreign else None
         english = translate(ws.db, translator, foreign, len(url_ids)) if translator else {}
-        strays = stray_words(corpus.bags, english)
         all_words, corpus = corpus.bags, replace(corpus, bags=without_function_words(corpus.bags, english))
-        vocabulary, to_terms = build_vocabulary(corpus.bags, english, strays)
+        vocabulary, to_terms = build_vocabulary(corpus.bags, english)
         counts = (corpus.bags.counts @ to_terms).tocsr()
+        meanings = None
+        if corpus.vectors is not None:
+            meanings = without_languages(corpus.vectors, corpus.languages)
+            vocabulary = replace(vocabulary, weights=subject_weights(counts, meanings, corpus.languages))
 
         models = load_models(ws)
         last, wording = _last_model(models), translator.name if translator else ""
@@ -97,7 +100,7 @@ def fit(ws: Workspace, tools: Tools | None = None, *, select_again: bool = False
             last = reworded(last, (all_words.counts @ old_terms).tocsr(), vocabulary, counts)
         choice = _choose(ws, None if select_again else models, len(url_ids))
         log.info("Fitting topics on %s pages", f"{len(url_ids):,}")
-        model, trials = fit_topic_model(counts, vocabulary, seed, last, *choice)
+        model, trials = fit_topic_model(counts, vocabulary, seed, last, *choice, meanings)
         with ws.db.read() as connection:
             model = match_topics(model, last, (connection.scalar(select(func.max(topics.c.id))) or 0) + 1)
             labels = _labels(connection, url_ids)

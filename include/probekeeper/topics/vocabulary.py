@@ -1,7 +1,7 @@
 """One vocabulary for all languages: words become English stems, and a page keeps its weightiest ones."""
 
 from array import array
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,6 +50,8 @@ class Vocabulary:
     idf: np.ndarray
     # The terms that each known word stands for, whatever its language.
     lexicon: Mapping[str, Sequence[int]]
+    # How much each term counts towards a topic. None if all count alike.
+    weights: np.ndarray | None = None
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -69,17 +71,19 @@ class Vocabulary:
     def tf_idf(self, counts: sparse.csr_array) -> sparse.csr_array:
         """Returns tf-idf weights, in rows of unit length."""
         weights = counts.astype(np.float32)
-        weights.data = (1 + np.log(weights.data)) * self.idf[weights.indices]
+        weights.data = np.where(weights.data < 1, weights.data, 1 + np.log(weights.data)) * self.idf[weights.indices]
         lengths = np.sqrt(weights.power(2).sum(axis=1))
         weights.data /= np.repeat(np.maximum(lengths, 1e-9), np.diff(weights.indptr))
         return weights
 
     def salient(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """Returns each row cut to the fewest terms that hold 90% of its tf-idf weight."""
+        """Returns each row weighted, and cut to the fewest terms that hold 90% of its tf-idf weight."""
         kept = counts.copy()
         for start, end in zip(kept.indptr, kept.indptr[1:], strict=False):
             row = kept.data[start:end]
             np.minimum(row, _MAX_COUNT, out=row)
+            if self.weights is not None:
+                row *= self.weights[kept.indices[start:end]]
             weights = row * self.idf[kept.indices[start:end]]
             order = np.argsort(-weights, kind="stable")
             needed = np.searchsorted(np.cumsum(weights[order]), SALIENT_SHARE * weights.sum()) + 1
@@ -88,16 +92,13 @@ class Vocabulary:
         return kept
 
 
-def build_vocabulary(
-    bags: Bags, english: Mapping[Word, str], strays: Collection[Word] = ()
-) -> tuple[Vocabulary, sparse.csr_array]:
-    """Returns the vocabulary, and a matrix that takes the bags' words to its terms. Strays make no term."""
+def build_vocabulary(bags: Bags, english: Mapping[Word, str]) -> tuple[Vocabulary, sparse.csr_array]:
+    """Returns the vocabulary, and a matrix that takes the bags' words to its terms."""
     terms, to_terms = _map_to_terms(bags.words, english)
-    is_kept = np.array([word not in strays for word in bags.words], np.float32)
     page_count = bags.counts.shape[0]
     spread = np.bincount((bags.counts @ to_terms).indices, minlength=len(terms))
     # A term on a single page links no pages.
-    usable = np.flatnonzero((spread >= 2) & (is_kept @ to_terms > 0))
+    usable = np.flatnonzero(spread >= 2)
     kept = sorted(usable[np.argsort(-spread[usable], kind="stable")[:MAX_TERMS]], key=terms.__getitem__)
     to_terms = to_terms[:, np.array(kept, np.int32)].tocsr()
     lexicon = {}
