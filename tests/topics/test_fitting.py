@@ -21,6 +21,7 @@ from probekeeper.topics.steps import fit_if_outdated, fit_topics
 from probekeeper.web.access import Curator
 from probekeeper.web.app import create_app
 from probekeeper.workspace import Workspace
+from tests.support.scenes import CASINO, numbered, site_page
 from tests.support.shelves import shelve
 from tests.support.subjects import WORDS, listed, page, text
 
@@ -216,6 +217,18 @@ def test_the_topic_test_loads_no_heavy_library(fitted, home):
         "assert not {'gensim', 'sklearn', 'tokenizers', 'wordfreq'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, home], check=True)
+
+
+def test_a_cycle_never_looks_for_the_model(scene, monkeypatch):
+    scene.list("xx", sites := numbered(6))
+    scene.configure(topic_count=2, topic_alpha=1)
+    scene.replay([(url, 0, site_page(url)) for url in sites], 0)
+    fit_topics(scene.ws)
+    opened = []
+    monkeypatch.setattr(Tools, "__init__", lambda *arguments: opened.append(arguments))
+    scene.replay([(sites[0], 1, CASINO), *((url, 1, site_page(url, 1)) for url in sites[1:])], 1)
+    assert scene.status(sites[0])["verdict"] == "changed"
+    assert not opened
 
 
 def test_the_commands(fitted, cli):

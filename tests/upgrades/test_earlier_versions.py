@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from probekeeper.meaning.tools import Tools
+from probekeeper.topics.current import list_topics
+from probekeeper.topics.steps import fit_if_outdated
+from probekeeper.workspace import Workspace
 from scripts.freeze_release import surface
 from tests.support.corpus_sites import latest_release
 
@@ -43,6 +47,15 @@ def test_its_home_opens_and_goes_on(cli, frozen, home, tmp_path):
     listed = latest_release(lambda key: (home / "published" / key).read_bytes(), "aq")[1]
     assert listed == [*(tmp_path / "aq.txt").read_text().split(), addition["url"]]
     assert "Topic model 2" in cli("topics", "fit").stdout
+
+
+def test_its_topics_are_fitted_again_unasked_and_keep_their_names(cli, frozen, home, model_folder):
+    for topic in frozen["answers"]["topics list"]:
+        cli("topics", "name", topic["id"], f"Name {topic['id']}")
+    with Workspace.open(home, embedding_model=str(model_folder)) as ws:
+        before = {topic.id: topic.name for topic in list_topics(ws)}
+        assert fit_if_outdated(ws, Tools(ws), ["aq"]).facts["embedder"].startswith("encoder:")
+        assert {topic.id: topic.name for topic in list_topics(ws)} == before
 
 
 def test_its_backup_restores_into_postgresql(cli, frozen, home, postgres_url):
