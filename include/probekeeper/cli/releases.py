@@ -128,6 +128,30 @@ def public_key() -> None:
 
 
 @app.command()
+def rotate_keys(
+    root_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The present root key, if it is kept offline.")
+    ] = None,
+    new_root_key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the new root key to this new file, and keep no copy of it."),
+    ] = None,
+) -> None:
+    """Replace the TUF keys, and renew the root. Probes follow by themselves.
+
+    The root key is in the private store until --new-root-key takes it offline. From then on, give --root-key.
+
+    Example: probekeeper rotate-keys --new-root-key /media/stick/root.key
+    """
+    from probekeeper.publish import steps
+
+    is_out = steps.rotate_keys(open_workspace(), root_key, new_root_key)
+    print("The keys are replaced." if is_out else "The keys are ready. Now run `probekeeper publish --force`.")
+    advice = f"Keep {new_root_key} safe: the next rotation needs it. " if new_root_key else ""
+    print(f"{advice}Make a new backup, since earlier ones lack these keys.", file=sys.stderr)
+
+
+@app.command()
 def pull(
     source: Annotated[str, typer.Argument(help="The HTTP(S) address, s3:// URL or folder that holds latest.json.")],
     wanted: Annotated[
@@ -138,19 +162,24 @@ def pull(
         str | None,
         typer.Option("--output", metavar="PATH", help="The file or folder to write to. Default: this folder."),
     ] = None,
+    mirrors: Annotated[
+        list[str] | None,
+        typer.Option("--mirror", metavar="SOURCE", help="Another copy, tried if those before fail. May be repeated."),
+    ] = None,
 ) -> None:
     """Fetch a list from the newest release, checking its signature and hash.
 
-    Refuses a release older than the one that it has. On any failure it exits 1 and keeps the last good copy.
+    Refuses an older release, and a store that has expired. On any failure it exits 1 and keeps the last good copy.
 
     Example: probekeeper pull https://lists.example.org/ ir --public-key probekeeper.pub
     """
     from probekeeper.publish import pulling
 
-    remote = pulling.open_remote(source, open_workspace().settings.s3_endpoint)
+    endpoint = open_workspace().settings.s3_endpoint
+    remote, *others = (pulling.open_remote(location, endpoint) for location in (source, *(mirrors or ())))
     if path and path.endswith("/"):
         Path(path).mkdir(parents=True, exist_ok=True)
-    pulled = pulling.pull(remote, _read_key(key), wanted, Path(path) if path else None)
+    pulled = pulling.pull(remote, _read_key(key), wanted, Path(path) if path else None, others)
     print(pulled.path)
     outcome = "Updated" if pulled.is_new else "Already up to date"
     print(f"{outcome}: release {pulled.version}, as of {pulled.as_of}, verified.", file=sys.stderr)

@@ -18,6 +18,7 @@ from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.history.vantage import CLOCK_TOLERANCE
 from probekeeper.lists.importing import import_lists
 from probekeeper.private_store import require_sound_state
+from probekeeper.publish.steps import keep_fresh
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import upsert
 from probekeeper.store.schema.lists import is_visited_for, lists
@@ -124,8 +125,10 @@ def require_lists_read(ws: Workspace, cycle_id: int) -> None:
 
 
 def sync_lists(ws: Workspace, sources: Sequence[str]) -> list[str]:
-    """Imports the sources, and returns the names of the files that could not be read."""
+    """Opens any cycle: renews the timestamp, imports the sources, and returns the files that could not be read."""
     require_sound_state(ws)
+    # First, so that probes do not depend on how the cycle ends.
+    keep_fresh(ws)
     unreadable = import_lists(ws, sources).unreadable if sources else []
     with ws.db.read() as connection:
         if not connection.scalar(select(lists.c.name).limit(1)):

@@ -1,11 +1,14 @@
 """The latest cycle's counts and the lists' health, in Prometheus's text format."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import func, select
 
 from probekeeper.curation.proposals import State
+from probekeeper.errors import StoreError
+from probekeeper.publish.repository.reminders import timestamp_expiry
 from probekeeper.store.schema.lists import entries, is_listed, proposals
 from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.textfiles import write_file
@@ -51,5 +54,8 @@ def _gauges(ws: Workspace) -> Iterator[_Gauge]:
     if ended:
         stopped = ended.state == "stopped"
         yield "vantage_guard_tripped", "1 if the vantage guard stopped the latest cycle.", (), [[stopped]]
+    with suppress(StoreError):
+        if expiry := timestamp_expiry(ws.published):
+            yield "tuf_expiry_timestamp_seconds", "When probes begin to refuse the store.", (), [[expiry.timestamp()]]
     yield "urls", "Listed URLs.", ["list", "status"], statuses
     yield "proposals", "Proposals that wait.", ["action"], waiting

@@ -11,12 +11,14 @@ import orjson
 from sqlalchemy import select
 
 from probekeeper.capture import warc
-from probekeeper.errors import ConflictError, InputError
+from probekeeper.errors import ConflictError, InputError, StoreError
 from probekeeper.private_store import require_sound_state
 from probekeeper.progress import progress
+from probekeeper.publish.repository.layout import RENEWAL, TARGETS, TIMESTAMP
 from probekeeper.publish.writing import object_headers
 from probekeeper.store import open_store
 from probekeeper.store.dumps import dump_tables, load_tables, require_empty
+from probekeeper.store.folder import FolderStore
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore, lies_inside
 from probekeeper.store.schema.lists import lists
@@ -45,17 +47,20 @@ def back_up(ws: Workspace, destination: str, *, database_only: bool = False) -> 
     if next(target.keys(), None):
         raise InputError(f"{target.address()} is not empty. Name a new folder or prefix for each backup.")
     digests: dict[str, str] = {}
+    addresses = _files_of_neighbours(target)
 
     def keep(key: str, data: bytes) -> None:
-        target.put(key, data)
-        digests[key] = hashlib.sha256(data).hexdigest()
+        digest = digests[key] = hashlib.sha256(data).hexdigest()
+        target.put(key, data, same_as=addresses.get(digest))
+        addresses[digest] = target.address(key)
 
     # Rows first: files are only ever added while pruning and publishing wait, so every row will find its file.
     with ws.db.lock("maintenance"), ws.db.lock("publish"):
         for number, (table, part) in enumerate(dump_tables(ws.db)):
             keep(f"database/{table}/{number:06}.jsonl.gz", part)
         for name, store in {} if database_only else _stores(ws).items():
-            keys = list(store.keys())
+            # Without that note, the next publisher signs all TUF metadata anew, above what probes have seen since.
+            keys = [key for key in store.keys() if (name, key) != ("snapshots", RENEWAL.key)]  # noqa: SIM118
             with progress(f"Copying {name}", len(keys)) as advance:
                 for key in keys:
                     data = store.get(key)
@@ -85,16 +90,33 @@ def restore(ws: Workspace, source: str) -> None:
     def parts(table: str) -> Iterator[bytes]:
         return (checked(key) for key in sorted(files) if key.startswith(f"database/{table}/"))
 
+    addresses: dict[str, str] = {}
     for name, store in _stores(ws).items():
         keys = [key.removeprefix(f"{name}/") for key in files if key.startswith(f"{name}/")]
         with progress(f"Restoring {name}", len(keys)) as advance:
-            for key in sorted(keys, key=lambda key: key == POINTER):
-                headers = object_headers(key) if name == "published" else {}
+            for key in sorted(keys, key=lambda key: key in (POINTER, TIMESTAMP)):
+                options, digest = object_headers(key) if name == "published" else {}, files[f"{name}/{key}"]
+                if name == "published" and key.startswith(("releases/", TARGETS)):
+                    options["same_as"], addresses[digest] = addresses.get(digest), store.address(key)
                 with suppress(ConflictError):
-                    store.put(key, checked(f"{name}/{key}"), if_absent=True, **headers)
+                    store.put(key, checked(f"{name}/{key}"), if_absent=True, **options)
                 advance(1)
     tables = {key.split("/")[1] for key in files if key.startswith("database/")}
     load_tables(ws.db, index["revision"], {table: parts(table) for table in tables})
+
+
+def _files_of_neighbours(target: ObjectStore) -> dict[str, str]:
+    """Finds the files of the backups beside a folder, back to the newest with stores. Returns addresses by hash."""
+    indexes = Path(target.address()).resolve().parent.glob(f"*/{_INDEX}") if isinstance(target, FolderStore) else ()
+    found: dict[str, str] = {}
+    with suppress(OSError):
+        for index in sorted(indexes, key=lambda path: path.stat().st_mtime_ns, reverse=True):
+            with suppress(InputError, StoreError):
+                files = _read_index(FolderStore(index.parent))["files"]
+                found = {str(digest): str(index.parent / key) for key, digest in files.items()} | found
+                if not all(key.startswith("database/") for key in files):
+                    break
+    return found
 
 
 def _stores(ws: Workspace) -> dict[str, ObjectStore]:

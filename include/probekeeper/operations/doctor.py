@@ -18,6 +18,8 @@ from probekeeper.history.vantage import Sighting, our_fault
 from probekeeper.private_store import require_sound_state
 from probekeeper.publish.publisher import is_held
 from probekeeper.publish.releases import current_release, read_file, verify_release
+from probekeeper.publish.repository.layout import FOLDER
+from probekeeper.publish.repository.reminders import expiry_warnings, timestamp_expiry
 from probekeeper.publish.steps import require_publishable, signing_key
 from probekeeper.services.proxies import Proxies
 from probekeeper.store.database import batches
@@ -49,6 +51,7 @@ def examine(ws: Workspace) -> Iterator[Diagnosis]:
         "snapshots": _private_store,
         "published": lambda ws: _store(ws.published),
         "release": _release,
+        "tuf": _tuf,
         "browser": _browser,
         "model": _model,
         "resolver": _resolver,
@@ -92,8 +95,24 @@ def _release(ws: Workspace) -> Result:
     for path in manifest.files:
         read_file(ws.published, manifest, path)
     if is_held(ws.published, manifest):
-        return "warning", "Publishing is held after a rollback, until `probekeeper resume`."
+        return (
+            "warning",
+            f"Publishing is held after a rollback on {manifest.created_at:%F}, until `probekeeper resume`.",
+        )
     return "ok", f"{manifest.version} is whole, and signed with our key."
+
+
+def _tuf(ws: Workspace) -> Result:
+    from probekeeper.publish.repository.trial import try_as_probe
+
+    manifest, expiry = current_release(ws.published), timestamp_expiry(ws.published)
+    if manifest is None or not (expiry or next(ws.published.keys(FOLDER), None)):
+        return "ok", "There is no TUF repository yet. The next cycle or `probekeeper publish` writes it."
+    warnings = " ".join(expiry_warnings(ws))
+    if expiry and expiry <= ws.now():
+        return "failed", warnings
+    try_as_probe(ws.published, signing_key(ws).public, manifest)
+    return ("warning", warnings) if warnings else ("ok", f"A probe can fetch every file, until {expiry:%F %R} UTC.")
 
 
 def _store(store: ObjectStore) -> Result:

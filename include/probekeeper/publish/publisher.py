@@ -26,7 +26,16 @@ from probekeeper.publish.releases import (
     verify_release,
 )
 from probekeeper.publish.signing import SigningKey
-from probekeeper.publish.writing import ReleaseWriter, attempt, clear_attempts, put_public, refresh_copies
+from probekeeper.publish.writing import (
+    ReleaseWriter,
+    attempt,
+    clear_attempts,
+    clear_unfinished,
+    copies_are_untouched,
+    note_copies,
+    put_public,
+    refresh_copies,
+)
 from probekeeper.store.objects import MissingObjectError, ObjectStore
 from probekeeper.workspace import Workspace
 
@@ -60,6 +69,8 @@ class Publisher:
         self.parent, self._tag = current_with_tag(store)
         # The highest number that probes may have seen. It is above the parent's if the store has lost releases.
         self.sequence = self.parent.sequence if self.parent else 0
+        # Names the lock that this publisher holds. An earlier attempt under the same lock has died.
+        self.owner = b""
         # Called with each new manifest, which is not signed if this raises.
         self.before_signing: Callable[[Manifest], None] = lambda _: None
 
@@ -108,8 +119,8 @@ class Publisher:
         restores: str | None = None,
     ) -> Publication:
         sequence, parent = self.sequence + 1, self.parent.version if self.parent else None
-        writer, changes = ReleaseWriter(self.store, new_version(as_of, sequence)), ChangeLog()
-        with attempt(self.store, self.private, writer.version), writer.uploading() as add:
+        writer, changes = ReleaseWriter(self.store, new_version(as_of, sequence), restores or parent), ChangeLog()
+        with attempt(self.store, self.private, writer.version, self.owner), writer.uploading() as add:
             fill(add, changes)
             summary = changes.summary() + (f", to restore {restores}" if restores else "")
             add(CHANGES, changes.page(writer.version, parent, summary))
@@ -130,7 +141,7 @@ class Publisher:
         try:
             writer.finish(manifest, self.key, self._tag)
         except ConflictError:
-            clear_attempts(self.store, self.private)
+            clear_attempts(self.store, self.private, self.owner)
             raise ConflictError(
                 f"Another publisher released to {self.store.address()} first, so ours was not published. Publish again."
             ) from None
@@ -186,8 +197,11 @@ class Publisher:
         return Publication(version, is_new, address, f"{outcome} {address}")
 
     def _tidy_store(self) -> None:
-        refresh_copies(self.store)
-        clear_attempts(self.store, self.private)
+        if not copies_are_untouched(self.store, self.private):
+            refresh_copies(self.store)
+            note_copies(self.store, self.private)
+        clear_unfinished(self.store, self.private)
+        clear_attempts(self.store, self.private, self.owner)
 
 
 def is_held(store: ObjectStore, current: Manifest) -> bool:

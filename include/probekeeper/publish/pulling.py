@@ -1,36 +1,28 @@
-"""Keeps a probe's copy of one list up to date. Nothing is written until all of it is verified."""
+"""Keeps a probe's copy of one list up to date. The copy is not touched until all of the new one is verified."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
-import orjson
 from filelock import FileLock
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from probekeeper.errors import InputError, ServiceError
-from probekeeper.publish.manifest import (
-    CHANGES,
-    SIGNATURE,
-    Manifest,
-    file_facts,
-    read_manifest,
-    read_pointer,
-    release_key,
-)
-from probekeeper.publish.records import VerificationError
+from probekeeper.errors import InputError, ProbekeeperError, ServiceError
+from probekeeper.publish.manifest import CHANGES, FileFacts
+from probekeeper.publish.mirrors import Mirror
+from probekeeper.publish.mirrors import open_remote as open_remote
+from probekeeper.publish.offers import ManifestOffer, Offer, TufOffer, find_first_root
+from probekeeper.publish.records import VerificationError, sha256
+from probekeeper.publish.repository.layout import ReleaseLabel
 from probekeeper.publish.signing import PublicKey
-from probekeeper.store import open_store
-from probekeeper.store.objects import POINTER, MissingObjectError
-from probekeeper.textfiles import MAX_FILE_BYTES, write_file
+from probekeeper.textfiles import write_file
 
-MAX_POINTER_BYTES = MAX_SIGNATURE_BYTES = 4096
-MAX_MANIFEST_BYTES = 16 * 2**20
-SECONDS_PER_FILE = 300
+log = logging.getLogger(__name__)
 
-# Takes a key and the most bytes that it may have.
-Read = Callable[[str, int], bytes]
+# Takes the release on offer and the probe's present copy, and returns its next one.
+MakeCopy = Callable[[Offer, bytes | None], bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,41 +34,18 @@ class Pulled:
     is_new: bool
 
 
-def open_remote(location: str, s3_endpoint: str | None = None) -> Read:
-    """Opens the HTTP(S) address, s3:// URL or folder that holds latest.json."""
-    location = location.removesuffix("latest.json") or "."
-    if location.startswith("file://"):
-        location = unquote(urlsplit(location).path)
-    is_web = location.lower().startswith(("http://", "https://"))
-    store = None if is_web else open_store(location, Path.cwd(), s3_endpoint)
+class PullNote(BaseModel):
+    """The `.release` file: the newest release that was accepted."""
 
-    def read(key: str, limit: int) -> bytes:
-        try:
-            data = store.get(key, 0, limit + 1) if store else _download(location, key, limit + 1)
-        except MissingObjectError as error:
-            raise MissingObjectError(f"{error} Give the place that holds latest.json and all of releases/.") from None
-        if len(data) > limit:
-            raise VerificationError(f"{key} is larger than the {limit:,} bytes allowed. Do not trust this copy.")
-        return data
-
-    return read
-
-
-def _download(base: str, key: str, most: int) -> bytes:
-    from probekeeper.services.exchange import ExchangeError, download
-
-    try:
-        parts = urlsplit(base)
-    except ValueError:
-        raise InputError("The address is not a URL. Write it like https://example.org/lists/.") from None
-    url = urlunsplit(parts._replace(path=f"{parts.path.rstrip('/')}/{quote(key)}"))
-    try:
-        # The signature protects every file, so a mirror may use plain http.
-        return download(url, seconds=SECONDS_PER_FILE, max_bytes=most, allow_downgrade=True).body
-    except ExchangeError as error:
-        # The query may hold an access token.
-        shown = url.partition("?")[0]
-        raise ServiceError(f"Cannot fetch {shown}: it {error}. Check the address, or try again later.") from None
+    format: int = 1
+    version: str
+    sequence: int
+    as_of: AwareDatetime | None = None
+    # The TUF snapshot's version, or 0 while TUF has not been seen.
+    snapshot: int = 0
+    # What this key vouched for, so that the manifest need not be fetched again.
+    public_key: str = ""
+    files: dict[str, FileFacts] = {}
 
 
 def release_path(wanted: str) -> str:
@@ -87,61 +56,100 @@ def release_path(wanted: str) -> str:
     return f"{folder or 'lists'}/{name}{'' if name.endswith(('.txt', '.csv', '.json')) else '.txt'}"
 
 
-def pull(read: Read, key: PublicKey, wanted: str, output: Path | None = None) -> Pulled:
-    """Updates `output`, a file or a folder, and notes the newest release seen in a `.release` file beside it."""
+def pull(
+    source: Mirror, key: PublicKey, wanted: str, output: Path | None = None, mirrors: Sequence[Mirror] = ()
+) -> Pulled:
+    """Updates `output`, a file or a folder, with one file of the newest release."""
     path = release_path(wanted)
-    manifest = _newest_manifest(read, key)
-    facts = manifest.files.get(path)
-    if facts is None:
-        names = ", ".join(list(manifest.lists)[:200])
-        raise InputError(f"The release {manifest.version} has no {path}. Choose from its lists: {names}.")
     if output is None or output.is_dir():
         output = (output or Path()) / path.rpartition("/")[2]
-    note = output.with_name(f"{output.name}.release")
+    return update_copy([source, *mirrors], key, output, lambda offer, held: offer.fetch(path, held))
+
+
+def update_copy(mirrors: Sequence[Mirror], key: PublicKey, output: Path, make: MakeCopy) -> Pulled:
+    """Writes what `make` builds from the first mirror whose files all verify."""
     output.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(output.with_name(f".{output.name}.lock")):
-        is_newer = _is_newer(manifest, note)
-        has_it = output.is_file() and file_facts(output.read_bytes()) == facts
-        data = None if has_it else _verified_file(read, manifest, path)
+        copy = _LocalCopy(output, key)
+        failures: list[tuple[Mirror, ProbekeeperError]] = []
+        turns: list[tuple[Mirror, Callable[[Mirror], Offer | None]]] = [(mirror, copy.tuf_offer) for mirror in mirrors]
+        for mirror, find_offer in turns:
+            try:
+                if offer := find_offer(mirror):
+                    pulled = copy.update(offer, make)
+                    for failed, error in failures:
+                        log.warning("Skipped %s. %s", failed.name, error)
+                    return pulled
+                # A mirror without TUF comes last, or it could hold the probe back unnoticed.
+                turns.append((mirror, copy.manifest_offer))
+            except ProbekeeperError as error:
+                failures.append((mirror, error))
+    if len(failures) == 1:
+        raise failures[0][1]
+    raise ServiceError("\n".join(["No mirror gave the list.", *(f"{at.name}: {error}" for at, error in failures)]))
+
+
+class _LocalCopy:
+    """The probe's file, with its note and its TUF metadata beside it."""
+
+    def __init__(self, output: Path, key: PublicKey) -> None:
+        self._output, self._key = output, key
+        self._note_file = output.with_name(f"{output.name}.release")
+        self._folder = output.with_name(f".{output.name}.tuf")
+        # A probe that is given another key begins again from the root that this one signed.
+        self._root_file = self._folder / f"first-root-{sha256(str(key).encode())[:16]}"
+        try:
+            self._note: PullNote | None = PullNote.model_validate_json(self._note_file.read_bytes())
+        except FileNotFoundError:
+            self._note = None
+        except ValidationError:
+            raise InputError(
+                f"{self._note_file} is damaged. Delete it to accept whichever signed release is offered."
+            ) from None
+
+    def tuf_offer(self, mirror: Mirror) -> Offer | None:
+        if not self._root_file.exists():
+            if (root := find_first_root(mirror, self._key)) is None:
+                return None
+            write_file(self._root_file, root)
+        return TufOffer(mirror, self._root_file.read_bytes(), self._folder)
+
+    def manifest_offer(self, mirror: Mirror) -> Offer:
+        note = self._note
+        if self._folder.exists() or (note and note.snapshot):
+            raise VerificationError(
+                "This copy has no tuf/ folder, but this list has had one: someone may be hiding it. "
+                f"Try another network or mirror. {self._way_to_forget()}"
+            )
+        if note and note.as_of and note.public_key == str(self._key):
+            known = ReleaseLabel(version=note.version, sequence=note.sequence, as_of=note.as_of)
+            return ManifestOffer(mirror, self._key, known, note.files)
+        return ManifestOffer(mirror, self._key, None, {})
+
+    def update(self, offer: Offer, make: MakeCopy) -> Pulled:
+        self._require_not_older(offer)
+        label, held = offer.label, self._output.read_bytes() if self._output.is_file() else None
+        data = make(offer, held)
+        note = PullNote(**dict(label), snapshot=offer.snapshot, public_key=str(self._key), files=offer.fetched)
         # The note goes first: after a crash between the two, the next pull mends the list and still cannot go back.
-        if is_newer:
-            write_file(note, orjson.dumps({"format": 1, "version": manifest.version, "sequence": manifest.sequence}))
-        if data is not None:
-            write_file(output, data)
-    return Pulled(output, manifest.version, manifest.sequence, manifest.as_of.date(), is_new=not has_it)
+        if note != self._note:
+            write_file(self._note_file, note.model_dump_json().encode())
+        if data != held:
+            write_file(self._output, data)
+        return Pulled(self._output, label.version, label.sequence, label.as_of.date(), is_new=data != held)
 
+    def _require_not_older(self, offer: Offer) -> None:
+        """Refuses an older release, whose signature is still good, unless TUF shows that it was signed anew."""
+        note, label = self._note, offer.label
+        if note is None or 0 < note.snapshot < offer.snapshot:
+            return
+        if label.sequence <= note.sequence and label.version != note.version:
+            relation = "older than" if label.sequence < note.sequence else "a rival of"
+            raise VerificationError(
+                f"The release on offer, {label.version}, is {relation} {note.version}, which you have. "
+                f"A cache may be stale, or someone is replaying it. {self._way_to_forget()}"
+            )
 
-def _newest_manifest(read: Read, key: PublicKey) -> Manifest:
-    pointer = read_pointer(read(POINTER, MAX_POINTER_BYTES), POINTER)
-    data = read(pointer.manifest, MAX_MANIFEST_BYTES)
-    key.verify(data, read(release_key(pointer.version, SIGNATURE), MAX_SIGNATURE_BYTES), pointer.manifest)
-    return read_manifest(data, pointer.version, pointer.manifest)
-
-
-def _verified_file(read: Read, manifest: Manifest, path: str) -> bytes:
-    facts = manifest.files[path]
-    # S3 refuses to give any range of an empty object.
-    data = read(release_key(manifest.version, path), min(facts.bytes, MAX_FILE_BYTES)) if facts.bytes else b""
-    if file_facts(data) != facts:
-        raise VerificationError(
-            f"{path} does not match its signed hash: it was damaged or tampered with. Try another network or mirror."
-        )
-    return data
-
-
-def _is_newer(manifest: Manifest, note: Path) -> bool:
-    """Whether the release is newer than ours. An older one is refused, since its signature is still good."""
-    try:
-        held = orjson.loads(note.read_bytes())
-        version, sequence = held["version"], int(held["sequence"])
-    except FileNotFoundError:
-        return True
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{note} is damaged. Delete it to accept whichever signed release is offered.") from None
-    if manifest.sequence <= sequence and manifest.version != version:
-        relation = "older than" if manifest.sequence < sequence else "a rival of"
-        raise VerificationError(
-            f"The release on offer, {manifest.version}, is {relation} {version}, which you have. A cache may be stale, "
-            f"or someone is replaying it. Only if the publisher has started afresh, delete {note}."
-        )
-    return manifest.sequence > sequence
+    def _way_to_forget(self) -> str:
+        folder = f" and {self._folder}" if self._folder.exists() else ""
+        return f"Only if the publisher has started afresh, delete {self._note_file}{folder}."

@@ -18,6 +18,10 @@ _TRUSTED = b"trusted comment: "
 _MINISIGN_SECRET_BYTES = 158
 
 
+class OtherKeyError(VerificationError):
+    """The signature names another key."""
+
+
 @dataclass(frozen=True, slots=True)
 class PublicKey:
     key_id: bytes
@@ -45,7 +49,7 @@ class PublicKey:
             if tag != _HASHED_TAG or not comment.startswith(_TRUSTED):
                 raise InvalidSignature
             if key_id != self.key_id:
-                raise VerificationError(f"{address} has the signature of another key. Ask its publisher for the key.")
+                raise OtherKeyError(f"{address} has the signature of another key. Ask its publisher for the key.")
             verifier = Ed25519PublicKey.from_public_bytes(self.key)
             verifier.verify(signature, hashlib.blake2b(message).digest())
             verifier.verify(of_comment, signature + comment.removeprefix(_TRUSTED))

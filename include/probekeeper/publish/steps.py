@@ -1,20 +1,26 @@
 """Publishes the lists, and takes a release back."""
 
 import logging
+import socket
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import func, select
 
 from probekeeper.curation.removals import lost_removals, note_removals, remove_again
 from probekeeper.curation.safety import load_safety
-from probekeeper.errors import ConflictError, InputError, SettingsError, UnsoundStateError
+from probekeeper.errors import ConflictError, InputError, ProbekeeperError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
 from probekeeper.publish.contents import release_contents
 from probekeeper.publish.manifest import Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher
-from probekeeper.publish.records import Publication
+from probekeeper.publish.records import HeldError, Publication, sha256
 from probekeeper.publish.releases import find_release, load_list, load_manifest
+from probekeeper.publish.repository.layout import TIMESTAMP
+from probekeeper.publish.repository.reminders import remind_operator, timestamp_expiry
+from probekeeper.publish.retention import drop_old_releases
 from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.publish.soundness.faults import (
     Release,
@@ -32,6 +38,9 @@ from probekeeper.store.schema.observations import cycles, urls
 from probekeeper.store.schema.releases import releases, row_checks, row_marks
 from probekeeper.workspace import Workspace
 
+if TYPE_CHECKING:
+    from probekeeper.publish.repository.renewing import Repository
+
 log = logging.getLogger(__name__)
 
 # Checked before any row is read. The whole file takes longer, and is checked only when there is something to sign.
@@ -48,7 +57,11 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
         if not force:
             require_sound_state(ws)
         publisher, check = _publisher(ws)
-        publisher.require_not_held()
+        try:
+            publisher.require_not_held()
+        except HeldError:
+            _renew_if_sound(ws, publisher, check)
+            raise
         faults = list(check.store_faults(force=force))
         if (lost := lost_removals(ws)) and force:
             remove_again(ws, lost)
@@ -61,6 +74,7 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
                 if _study_lists(ws) and not publisher.parent:
                     return Publication("", False, "", "Nothing was published: every list is for study only.")
                 raise InputError("There is no list to publish. Import one with `probekeeper import FILE`.")
+            _repository(ws, publisher).roots().require_usable()
             for fault in faults:
                 log.warning("Accepted because of --force: %s", fault)
             note_removals(ws, even_if_absent=True)
@@ -75,7 +89,37 @@ def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False
             publication = publisher.publish(draft, as_of or _newest_date(ws, publisher.parent), force=force)
         if publication.is_new:
             save_last_release(ws, _release(publisher, publication.version))
+        _renew(ws, publisher, afresh=force)
+        drop_old_releases(ws.published, ws.settings.keep_releases)
         return publication
+
+
+def keep_fresh(ws: Workspace) -> None:
+    """Renews the TUF timestamp of the current release. A fault is only logged: it must not stop a cycle."""
+    try:
+        if has_object(ws.published, TIMESTAMP):
+            with ws.db.lock("publish"):
+                _renew_if_sound(ws, *_publisher(ws))
+    except ProbekeeperError as error:
+        log.warning("The timestamp for probes was not renewed. %s", error)
+        with suppress(ProbekeeperError):
+            remind_operator(ws)
+
+
+def rotate_keys(ws: Workspace, root_key: Path | None, new_root_key: Path | None) -> bool:
+    """Replaces the TUF keys. Returns False if probes get them only with the release that a new signing_key needs."""
+    with ws.db.lock("publish"):
+        require_sound_state(ws)
+        publisher, check = _publisher(ws)
+        if not has_object(ws.published, TIMESTAMP):
+            raise InputError("There are no TUF keys yet. Run `probekeeper publish` first.")
+        is_new_key = bool(check.key_has_changed() and ws.settings.signing_key)
+        if not is_new_key and (faults := list(check.store_faults())):
+            raise UnsoundStateError(" ".join(["No key was changed.", *faults]))
+        _repository(ws, publisher).roots().rotate(root_key, new_root_key)
+        if not is_new_key:
+            _renew(ws, publisher)
+        return not is_new_key
 
 
 def require_publishable(ws: Workspace) -> None:
@@ -106,8 +150,10 @@ def roll_back(ws: Workspace, release: str) -> Publication:
         is_older = check.database_is_older
         if not is_older:
             check.adopt()
+        _repository(ws, publisher).roots().require_usable()
         publication = publisher.roll_back(release)
         (note_release if is_older else save_last_release)(ws, _release(publisher, publication.version))
+        _renew(ws, publisher)
     manifest, safety = load_manifest(ws.published, publication.version), load_safety(ws)
     for name in manifest.lists:
         for item in load_list(ws.published, manifest, name):
@@ -160,7 +206,31 @@ def _publisher(ws: Workspace) -> tuple[Publisher, ReleaseCheck]:
     publisher = Publisher(ws.published, ws.snapshots, signing_key(ws), ws.now())
     check = ReleaseCheck(ws, publisher.parent, publisher.key.public)
     publisher.sequence = check.sequence
+    # A SQLite file's lock binds one machine.
+    publisher.owner = sha256(f"{ws.db} {socket.gethostname() * ws.db.is_sqlite}".encode()).encode()
     return publisher, check
+
+
+def _repository(ws: Workspace, publisher: Publisher) -> "Repository":
+    # python-tuf is slow to import, and most commands that import this module publish nothing.
+    from probekeeper.publish.repository.renewing import Repository
+
+    return Repository(ws, publisher.key)
+
+
+def _renew(ws: Workspace, publisher: Publisher, *, afresh: bool = False) -> None:
+    expiry_before = timestamp_expiry(ws.published)
+    _repository(ws, publisher).renew(afresh=afresh)
+    remind_operator(ws, expiry_before)
+
+
+def _renew_if_sound(ws: Workspace, publisher: Publisher, check: ReleaseCheck) -> None:
+    """Vouches for the current release again, unless probes may have seen a later one or the key is another."""
+    if fault := next(check.store_faults(), None):
+        log.warning("The timestamp for probes was not renewed. %s", fault)
+        remind_operator(ws)
+    else:
+        _renew(ws, publisher)
 
 
 def _release(publisher: Publisher, version: str) -> Release:

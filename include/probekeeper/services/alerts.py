@@ -12,7 +12,7 @@ from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-Event = Literal["cycle_failed", "guard_tripped", "proposals_waiting"]
+Event = Literal["publishing_held", "metadata_expiring", "cycle_failed", "guard_tripped", "proposals_waiting"]
 
 
 def alert(ws: Workspace, event: Event, message: str) -> None:

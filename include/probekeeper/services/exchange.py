@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -56,8 +57,9 @@ class Reply:
 class ExchangeError(ServiceError):
     """No whole reply came. The message quotes nothing that was sent, since that may hold a key."""
 
-    def __init__(self, what_happened: str, *, connected: bool, timed_out: bool = False) -> None:
+    def __init__(self, what_happened: str, *, connected: bool, timed_out: bool = False, status: int = 0) -> None:
         super().__init__(what_happened)
+        self.status = status
         self.connected = connected
         self.timed_out = timed_out
 
@@ -92,16 +94,16 @@ class Session(requests.Session):
         return None
 
 
-def download(url: str, *, allow_downgrade: bool = False, **options: Any) -> Reply:
+def download(url: str, *, allow_downgrade: bool = False, session: Session | None = None, **options: Any) -> Reply:
     """Makes an `exchange` succeed, or raises. Follows redirects, but from https to http only if allowed."""
-    with Session() as session:
+    with nullcontext(session) if session else Session() as session:
         for _ in range(_MAX_HOPS):
             reply = exchange(session, url, **options)
             if not reply.location or (url[:6].lower() == "https:" != reply.location[:6] and not allow_downgrade):
                 break
             url = reply.location
     if reply.status >= 300:
-        raise ExchangeError(f"answered {reply.status}", connected=True)
+        raise ExchangeError(f"answered {reply.status}", connected=True, status=reply.status)
     return reply
 
 

@@ -270,6 +270,12 @@ class PublishSettings(Section):
         description="The Ed25519 key that signs releases: 32 bytes in base64, or a minisign key without a password. "
         "Default: one made on first use and kept in the private store.",
     )
+    timestamp_days: float = Field(
+        7, gt=0, le=365, description="Probes refuse a store that no cycle or `publish` has renewed for this long."
+    )
+    keep_releases: int | None = Field(
+        None, ge=2, description="`publish` deletes all but this many of the newest releases. Default: keep them all."
+    )
     licence: str | None = Field(None, description="The licence that releases state. Default: the source lists' own.")
     credit: str | None = Field(None, description="The credit that releases give. Default: the source lists' own.")
 
@@ -288,7 +294,7 @@ class OperationSettings(Section):
     log_format: Literal["text", "json"] = Field("text", description="`json` logs one object a line.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least that is logged.")
     webhook_url: SecretStr | None = Field(
-        None, description="Gets a JSON POST when a cycle fails, a guard trips or new proposals wait."
+        None, description="Gets a JSON POST when a cycle fails, a guard trips, or anything else needs a person."
     )
     metrics_file: str | None = Field(None, description="A file that each cycle rewrites with Prometheus metrics.")
     retention_days: float = Field(

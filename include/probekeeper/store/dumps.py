@@ -25,7 +25,8 @@ def dump_tables(database: Database) -> Iterator[tuple[str, bytes]]:
             query = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_PER_PART)
             for rows in connection.execute(query).mappings().partitions():
                 lines = (orjson.dumps({str(key): value for key, value in row.items()}, default=_encode) for row in rows)
-                yield table.name, gzip.compress(b"\n".join(lines), 3)
+                # With no time in it, an unchanged part is the same file in the next backup.
+                yield table.name, gzip.compress(b"\n".join(lines), 3, mtime=0)
 
 
 def load_tables(database: Database, revision: str, parts: Mapping[str, Iterable[bytes]]) -> None:

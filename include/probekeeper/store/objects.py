@@ -1,7 +1,10 @@
 """What the snapshot store and the published store are to the rest of the package."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Mapping
 from typing import Protocol
+
+import orjson
 
 from probekeeper.errors import StoreError
 
@@ -11,6 +14,10 @@ POINTER = "latest.json"
 
 class MissingObjectError(StoreError):
     """No object has that key."""
+
+
+class AccessDeniedError(StoreError):
+    """The server refuses. To a reader who may not list the objects, it also says this of a missing one."""
 
 
 class ObjectStore(Protocol):
@@ -31,15 +38,27 @@ class ObjectStore(Protocol):
         cache_control: str | None = None,
         if_absent: bool = False,
         if_tag: str | None = None,
+        same_as: str | None = None,
     ) -> None:
-        """Writes an object. Raises ConflictError if a condition does not hold."""
+        """Writes an object. Raises ConflictError if a condition does not hold.
+
+        `same_as` is the address of an object that may have the same bytes. If it has, a folder stores them once.
+        """
         ...
 
     def keys(self, prefix: str = "") -> Iterator[str]:
         """Every key that starts with the prefix, in order."""
         ...
 
+    def stamps(self, prefix: str) -> dict[str, str]:
+        """Every key that starts with the prefix, and a text that changes when it is written. Reads no object."""
+        ...
+
     def delete(self, key: str) -> None: ...
+
+    def clear_unfinished(self, folder: str) -> None:
+        """Removes what killed writers left in and below the folder. For "", only the top folder is cleared."""
+        ...
 
     def address(self, key: str = "") -> str:
         """The path or s3:// URL, for people."""
@@ -47,11 +66,19 @@ class ObjectStore(Protocol):
 
 
 def has_object(store: ObjectStore, key: str) -> bool:
+    return find_object(store, key) is not None
+
+
+def find_object(store: ObjectStore, key: str) -> bytes | None:
     try:
-        store.get(key)
+        return store.get(key)
     except MissingObjectError:
-        return False
-    return True
+        return None
+
+
+def fingerprint(stamps: Mapping[str, str]) -> str:
+    """Sums stamps up, so that one comparison shows whether any of those objects was touched."""
+    return hashlib.sha256(orjson.dumps(stamps, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def lies_inside(address: str, store: ObjectStore) -> bool:

@@ -9,7 +9,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from probekeeper.errors import ConflictError, StoreError
-from probekeeper.store.objects import MissingObjectError
+from probekeeper.store.objects import AccessDeniedError, MissingObjectError
 
 _CONFIG = Config(
     connect_timeout=10,
@@ -50,6 +50,7 @@ class S3Store:
         cache_control: str | None = None,
         if_absent: bool = False,
         if_tag: str | None = None,
+        same_as: str | None = None,
     ) -> None:
         options = {"CacheControl": cache_control, "IfNoneMatch": "*" if if_absent else None, "IfMatch": if_tag}
         sent = {name: value for name, value in options.items() if value}
@@ -66,16 +67,26 @@ class S3Store:
                 write(Body=data, **sent | {"IfMatch": if_tag.strip('"')})
 
     def keys(self, prefix: str = "") -> Iterator[str]:
+        return (key for key, _ in self._listing(prefix))
+
+    def stamps(self, prefix: str) -> dict[str, str]:
+        return dict(self._listing(prefix))
+
+    def _listing(self, prefix: str) -> Iterator[tuple[str, str]]:
         with self._translated_faults(prefix):
             pages = self.client.get_paginator("list_objects_v2").paginate(
                 Bucket=self.bucket, Prefix=self.prefix + prefix
             )
             for page in pages:
-                yield from (item["Key"].removeprefix(self.prefix) for item in page.get("Contents", ()))
+                for item in page.get("Contents", ()):
+                    yield item["Key"].removeprefix(self.prefix), f"{item.get('ETag')} {item.get('LastModified')}"
 
     def delete(self, key: str) -> None:
         with self._translated_faults(key):
             self.client.delete_object(Bucket=self.bucket, Key=self.prefix + key)
+
+    def clear_unfinished(self, folder: str) -> None:
+        """Does nothing: an upload that is cut short leaves nothing."""
 
     def address(self, key: str = "") -> str:
         return f"s3://{self.bucket}/{self.prefix}{key}"
@@ -92,7 +103,7 @@ class S3Store:
                 raise MissingObjectError(f"{self.address(key)} is cut short. Copy it from a backup.") from None
             if code in ("PreconditionFailed", "ConditionalRequestConflict"):
                 raise ConflictError(f"Another process wrote {self.address(key)} first. Run again.") from None
-            raise StoreError(
+            raise (AccessDeniedError if code == "AccessDenied" else StoreError)(
                 f"Cannot use {self.address(key)}: {error}. "
                 "Check that the bucket exists, and s3_endpoint and the AWS_* variables; then run again."
             ) from error

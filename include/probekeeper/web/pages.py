@@ -10,8 +10,10 @@ from probekeeper.curation.cautions import proposal_warning
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.queue import queue
 from probekeeper.curation.sheets import queue_sheet
+from probekeeper.publish.manifest import MANIFEST, release_key
 from probekeeper.publish.releases import diff_releases, find_release, list_releases
 from probekeeper.store.database import storable
+from probekeeper.store.objects import has_object
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import urls
 from probekeeper.topics.current import list_topics
@@ -104,7 +106,9 @@ def unpublished_notice(viewer: Viewing) -> Response:
 def release_page(viewer: Viewing, version: str, against: str = "", only: str = "", page: PageNumber = 1) -> Response:
     store = viewer.ws.published
     release = find_release(store, version)
-    earlier = find_release(store, name) if (name := against or release.parent) else None
+    # Retention may have deleted the parent.
+    has_parent = release.parent and has_object(store, release_key(release.parent, MANIFEST))
+    earlier = find_release(store, against or str(release.parent)) if against or has_parent else None
     # A first release adds every row, which is the list itself and no difference worth paging through.
     changes = diff_releases(store, earlier, release, [only] if only else ()) if earlier else ()
     start = (page - 1) * PAGE_SIZE

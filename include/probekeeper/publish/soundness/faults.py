@@ -97,7 +97,7 @@ class ReleaseCheck:
 
     def store_faults(self, *, force: bool = False) -> Iterator[str]:
         """Yields the faults of the key and the published store. Raises for one that `force` may not accept."""
-        if self._key_has_changed():
+        if self.key_has_changed():
             cause = "The signing key is not the one that signed the last release, so probes would refuse the next."
             if force and not self._ws.settings.signing_key:
                 raise UnsoundStateError(f"{cause} {self._key_advice()}")
@@ -156,13 +156,13 @@ class ReleaseCheck:
         """Records the newest release that anything knows of, once the faults are mended or accepted."""
         release = self._newest
         if self._current and not self._store_is_older and not (release and release.version == self._current.version):
-            release = Release(self._current.version, self.sequence, "" if self._key_has_changed() else str(self._key))
+            release = Release(self._current.version, self.sequence, "" if self.key_has_changed() else str(self._key))
         if release and release != self._known.last:
             save_last_release(self._ws, release)
         elif release and release != self._known.noted:
             note_release(self._ws, release)
 
-    def _key_has_changed(self) -> bool:
+    def key_has_changed(self) -> bool:
         if self._newest and self._newest.public_key and self._newest.sequence == self.sequence:
             return self._newest.public_key != str(self._key)
         if self._current is None:
@@ -177,7 +177,7 @@ class ReleaseCheck:
         if self._ws.settings.signing_key:
             return (
                 f"Put signing_key back as it was. To change the key on purpose, run {_FORCE}, "
-                "and give every probe the new `probekeeper public-key`."
+                "and give the new `probekeeper public-key` to every probe that does not use TUF."
             )
         return (
             f"Set signing_key as it was, or restore {self._ws.snapshots.address(KEY_FILE)} from a backup. "

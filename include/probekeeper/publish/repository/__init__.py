@@ -1,0 +1,1 @@
+"""The TUF repository, which offers the current release to any stock TUF client."""
