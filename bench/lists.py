@@ -8,9 +8,12 @@ import time
 from pathlib import Path
 
 from probekeeper.lists.importing import import_lists
-from probekeeper.publish.steps import publish
+from probekeeper.operations.backups import back_up
+from probekeeper.publish.pulling import open_remote, pull
+from probekeeper.publish.steps import publish, signing_key
 from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
+from tests.support.probes import Served, StockProbe
 
 
 def rows_of(path):
@@ -34,6 +37,47 @@ def timed(label, work):
     print(f"{label:28} {time.process_time() - cpu:6.1f} CPU s {time.monotonic() - wall:6.1f} s", flush=True)
 
 
+def disk_bytes(folder):
+    """What `du` counts: whole blocks, and a shared file once."""
+    return sum({facts.st_ino: facts.st_blocks * 512 for facts in map(Path.lstat, folder.rglob("*"))}.values())
+
+
+def measure_probes(ws, scratch, folder):
+    """Prints the bytes of HTTP bodies that probes fetch, and what one changed row adds to the disk."""
+    key, root, backups = signing_key(ws).public, ws.published.get("tuf/1.root.json"), scratch / "backups"
+    name = min(
+        (path.stem for path in folder.iterdir()), key=lambda name: abs(len(rows_of(folder / f"{name}.csv")) - 1001)
+    )
+    print(f"{name} has {len(rows_of(folder / f'{name}.csv')) - 1:,} rows")
+    with Served(ws.published) as server:
+        stock = StockProbe(server.url, root, scratch)
+
+        def poll(label):
+            clients = {
+                "stock client": lambda: stock.fetch(f"lists/{name}.txt"),
+                "pull": lambda: pull(open_remote(server.url), key, name, scratch),
+            }
+            for client, fetch in clients.items():
+                server.sent, server.requests = 0, []
+                fetch()
+                print(f"{label}, {client}: {server.sent:,} bytes in {len(server.requests)} requests")
+
+        poll("first pull")
+        publish(ws)
+        poll("unchanged")
+        back_up(ws, str(backups / "first"))
+        places = {"published": Path(ws.published.address()), "backups": backups}
+        before = {label: disk_bytes(place) for label, place in places.items()}
+        with (folder / "ir.csv").open("a") as file:
+            file.write("https://one-more.example/,NEWS,News Media,2020-01-15,bench,\n")
+        import_lists(ws, [str(folder / "ir.csv")])
+        timed("publish, one row of ir", lambda: publish(ws))
+        poll("another list changed")
+    back_up(ws, str(backups / "second"))
+    for label, place in places.items():
+        print(f"{label}: {before[label] / 1e6:.0f} MB, and {(disk_bytes(place) - before[label]) / 1e6:.1f} MB more")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
@@ -50,8 +94,10 @@ def main():
         published = Path(ws.published.address("latest"))
         same = sum(rows_of(path) == rows_of(published / "lists" / path.name) for path in folder.iterdir())
         sizes = [path.stat().st_size for path in published.rglob("*") if path.is_file()]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        measure_probes(ws, Path(scratch), folder)
     print(f"{same} of {len(originals)} lists row for row; a release has {len(sizes)} files, {sum(sizes) / 1e6:.0f} MB")
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    print(f"peak memory {peak:.0f} MB")
 
 
 if __name__ == "__main__":

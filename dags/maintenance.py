@@ -24,9 +24,12 @@ from probekeeper_wiring import from_next, policy, workspace
 def probekeeper_maintenance() -> None:
     @task
     def signatures() -> dict[str, int]:
+        from probekeeper.publish.repository.reminders import remind_operator
         from probekeeper.verdicts.refreshing import refresh_signatures
 
         with workspace() as ws:
+            # If the daily DAG is paused, nothing else would say that the published store is expiring.
+            remind_operator(ws)
             return refresh_signatures(ws)
 
     @task

@@ -1,3 +1,5 @@
+"""Pulling from a store without TUF, as the first version wrote them, and what both kinds of store share."""
+
 import gzip
 import json
 import subprocess
@@ -11,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.errors import InputError, ProbekeeperError, ServiceError, SettingsError
-from probekeeper.publish import pulling
+from probekeeper.publish import mirrors
 from probekeeper.publish.pulling import open_remote, pull
 from probekeeper.publish.records import VerificationError, sha256
 from probekeeper.publish.signing import PublicKey, SigningKey, new_key_text
@@ -33,14 +35,15 @@ def probe(workspace, tmp_path):
 
     def serve(request):
         path = root / unquote(request.path).removeprefix("/lists/")
-        return Answer(path.read_bytes()) if path.is_file() else Answer("", 404)
+        return Answer(path.read_bytes()) if path.is_file() and "/tuf/" not in request.path else Answer("", 404)
 
     with StandIn() as server:
         server.answer = serve
         load(workspace, "ir", csv_text("a"))
         publish(workspace)
         first_pointer = (root / "latest.json").read_bytes()
-        pull(open_remote(str(root)), key, "ir", output)
+        pull(open_remote(f"{server.url}/lists"), key, "ir", output)
+        server.requests.clear()
         load(workspace, "ir", csv_text("b"))
         yield SimpleNamespace(
             newest=Path(publish(workspace).address),
@@ -56,7 +59,8 @@ def probe(workspace, tmp_path):
 def test_a_probe_follows_releases_and_rollbacks_but_no_replay(probe, workspace):
     assert (probe.pull().is_new, probe.pull().is_new, probe.has("b")) == (True, False, True)
     assert sum(request.path.endswith("ir.txt") for request in probe.server.requests) == 1
-    probe.server.script.append(Answer(probe.first_pointer))
+    assert sum(request.path.endswith("manifest.json") for request in probe.server.requests) == 1
+    probe.server.script.extend([Answer("", 403), Answer(probe.first_pointer)])
     with pytest.raises(VerificationError, match="older than"):
         probe.pull()
     assert probe.has("b")
@@ -120,7 +124,7 @@ def test_a_misbehaving_server_is_cut_off(probe, monkeypatch):
         probe.server.script.extend(answers)
         with pytest.raises(ProbekeeperError, match=cause):
             probe.pull()
-    monkeypatch.setattr(pulling, "SECONDS_PER_FILE", 0.2)
+    monkeypatch.setattr(mirrors, "SECONDS_PER_FILE", 0.2)
     probe.server.script.append(never_ending(b" ", 0.02))
     with pytest.raises(ServiceError, match="did not answer within"):
         probe.pull()

@@ -19,7 +19,7 @@ from probekeeper.publish.publisher import Publisher
 from probekeeper.publish.records import HeldError, Publication, sha256
 from probekeeper.publish.releases import find_release, load_list, load_manifest
 from probekeeper.publish.repository.layout import TIMESTAMP
-from probekeeper.publish.repository.reminders import remind_operator, timestamp_expiry
+from probekeeper.publish.repository.reminders import remind_operator
 from probekeeper.publish.retention import drop_old_releases
 from probekeeper.publish.signing import SigningKey, new_key_text
 from probekeeper.publish.soundness.faults import (
@@ -219,9 +219,8 @@ def _repository(ws: Workspace, publisher: Publisher) -> "Repository":
 
 
 def _renew(ws: Workspace, publisher: Publisher, *, afresh: bool = False) -> None:
-    expiry_before = timestamp_expiry(ws.published)
     _repository(ws, publisher).renew(afresh=afresh)
-    remind_operator(ws, expiry_before)
+    remind_operator(ws)
 
 
 def _renew_if_sound(ws: Workspace, publisher: Publisher, check: ReleaseCheck) -> None:

@@ -41,16 +41,20 @@ def expiry_warnings(ws: Workspace) -> Iterator[str]:
         )
 
 
-def remind_operator(ws: Workspace, expiry_before: datetime | None = None) -> None:
-    """Logs and sends each reminder that is due, once a day. `expiry_before` is that of a timestamp just replaced."""
-    expiring = list(expiry_warnings(ws))
-    if expiry_before and _is_near(ws, expiry_before):
-        expiring.append(
-            f"The timestamp for probes was renewed late: it was good only until {expiry_before:%F %R} UTC. "
-            "Run cycles more often, or raise timestamp_days."
+def warn_if_late(ws: Workspace) -> None:
+    """Logs that the timestamp which is about to be renewed has run low."""
+    if (expiry := timestamp_expiry(ws.published)) and _is_near(ws, expiry):
+        log.warning(
+            "The timestamp for probes is renewed late: it was good only until %s UTC. "
+            "Run cycles more often, or raise timestamp_days.",
+            f"{expiry:%F %R}",
         )
-    if expiring:
-        _send(ws, "metadata_expiring", " ".join(expiring))
+
+
+def remind_operator(ws: Workspace) -> None:
+    """Logs and sends each reminder that is due, once a day."""
+    if expiring := " ".join(expiry_warnings(ws)):
+        _send(ws, "metadata_expiring", expiring)
     current = current_release(ws.published)
     if current and current.created_at < ws.now() - _FORGOTTEN and is_held(ws.published, current):
         _send(

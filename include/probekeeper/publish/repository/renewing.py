@@ -30,6 +30,7 @@ from probekeeper.publish.repository.layout import (
     target_key,
     version_in,
 )
+from probekeeper.publish.repository.reminders import warn_if_late
 from probekeeper.publish.repository.roles import MOST_FILES_WITHOUT_BINS, Files, RoleSigner
 from probekeeper.publish.repository.roots import RootChain
 from probekeeper.publish.signing import SigningKey
@@ -58,6 +59,7 @@ class Repository:
 
     def renew(self, *, afresh: bool = False) -> None:
         """Signs what has changed or falls due, or everything if `afresh`, and then the timestamp."""
+        warn_if_late(self._ws)
         for _ in range(_TRIES):
             with suppress(ConflictError):
                 pointer = self._store.get(POINTER)
@@ -171,7 +173,8 @@ class Repository:
         needed = {*_files_of(newest), *_targets_of(files)}
         for version in versions[-keep:]:
             with suppress(RepositoryError, MissingObjectError, AttributeError):
-                needed.update(_files_of(Metadata.from_bytes(self._store.get(metadata_key("snapshot", version))).signed))
+                data = self._store.get(metadata_key("snapshot", version))
+                needed.update(_files_of(Metadata[Snapshot].from_bytes(data).signed))
         with suppress(VerificationError, MissingObjectError):
             for manifest in islice(list_releases(self._store), keep):
                 needed.update(_targets_of(self._all_files(manifest)))
