@@ -1,10 +1,12 @@
 """### Publish a release
 
 Runs when the daily or the harvest DAG has curated the lists, and after each decision in Airflow's review app.
-It publishes the lists as they are now, whichever runs started it; if nothing changed, there is no new version.
+It publishes the lists as they are now, whichever runs started it; if nothing changed, there is no new version,
+and only the TUF timestamp is renewed.
 
 #### On call
-- Probes keep reading the last release until a new one is whole, so a failure only makes it late.
+- Probes keep reading the last release until a new one is whole, so a failure only makes it late. They refuse the
+  store once neither this DAG nor the daily one has renewed it for `timestamp_days`.
 - If the published store was down, bring it back and clear the task. That is always safe.
 - After a rollback it fails, even with `force`, until you run `probekeeper resume`. Then trigger it.
 - An old failure needs nothing once a later run has succeeded.
