@@ -138,7 +138,7 @@ def test_the_doctor_passes_a_sound_setup_and_names_each_fault(scene, chromium, m
             published="../xa.csv/published", embedding_model="./nowhere", second_vantage="http://127.0.0.1:9"
         )
         unwell = {finding.check: finding.detail for finding in examine(scene.ws) if finding.result != "ok"}
-    assert unwell.keys() == {"model", "resolver", "vantage", "second vantage", "published", "release"}
+    assert unwell.keys() == {"model", "resolver", "vantage", "second vantage", "published", "release", "tuf"}
     assert "resolves to 127.0.0.2" in unwell["resolver"]
 
 

@@ -1,4 +1,4 @@
-"""Probes are upgraded long after their publisher, or before it. released/pull holds the first version's client."""
+"""Probes are upgraded long after their publisher, or before it. released_pull holds the first version's client."""
 
 import importlib.util
 import subprocess
@@ -20,7 +20,7 @@ def released_pull(monkeypatch):
         patch.setitem(sys.modules, "probekeeper.publish.remotes", SimpleNamespace(Read=object))
         for name in ("manifest", "pulling"):
             spec = importlib.util.spec_from_file_location(
-                f"probekeeper.publish.{name}", HERE / f"released/pull/{name}.py"
+                f"probekeeper.publish.{name}", HERE / f"released_pull/{name}.py"
             )
             module = importlib.util.module_from_spec(spec)
             patch.setitem(sys.modules, spec.name, module)
