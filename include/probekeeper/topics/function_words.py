@@ -1,13 +1,16 @@
 """Tells the words that are about something from those that any text in a language has."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from probekeeper.meaning.arrays import unit_rows
 from probekeeper.meaning.extract import has_stop_list, is_content_word
+from probekeeper.reading.words import fold
 from probekeeper.topics.vocabulary import Bags, Word
 
 # In a language with no stop list, a word on this share of its pages is a function word, unless its translation is not.
@@ -32,12 +35,19 @@ def english_content_words(text: str) -> tuple[str, ...]:
     return tuple(word for word in text.split() if is_content_word(word, "en") and word not in ENGLISH_STOP_WORDS)
 
 
+@cache
+def listed_function_words(language: str) -> frozenset[str]:
+    """Those of a few languages that have no stop list, so that a page's extract still holds them."""
+    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return frozenset(fold(lists.get(language, ""), language).split())
+
+
 def without_function_words(bags: Bags, english: Mapping[Word, str]) -> Bags:
-    """Drops the words that translate as English function words, and untranslated ones that most pages have."""
+    """Drops listed function words, those that translate as English ones, and untranslated ones that most pages have."""
     translated = _is_translated(bags, english)
     dropped = np.array(
         [
-            known and not english_content_words(english[word])
+            word[1] in listed_function_words(word[0]) or (known and not english_content_words(english[word]))
             for word, known in zip(bags.words, translated, strict=True)
         ],
         bool,
