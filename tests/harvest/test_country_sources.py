@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import insert, select
 
+from probekeeper.harvest.brief import checked_brief
 from probekeeper.harvest.steps import harvest
 from probekeeper.store.schema.lists import lists, proposals
 from tests.support.ooni_server import Ooni
@@ -58,9 +59,9 @@ class Country:
         self.web.serve(url, page(subject, next(self._seeds), language))
         return url
 
-    def harvest(self, **settings):
+    def harvest(self, name="mw", brief=None, **settings):
         ws = self._open(**self.settings | settings)
-        self.summary = harvest(ws, ["mw"])
+        self.summary = harvest(ws, [name], brief)
         with ws.db.read() as connection:
             return {row.url: row for row in connection.execute(select(proposals).where(proposals.c.action == "add"))}
 
@@ -120,6 +121,25 @@ def test_what_is_blocked_or_found_from_a_blocked_page_is_never_approved_by_polic
     assert all(f"the words of {BLOCKED}" in row.reason for row in outward)
     assert {row.state for row in (added[BLOCKED], *outward)} == {"open"}
     assert {row.state for url, row in added.items() if "bank" in url} == {"approved"}
+
+
+def test_a_new_theme_list_draws_on_its_countrys_sources_and_its_blocked_finds_wait(country, model_folder):
+    country.wikidata.add(PARTY, country.site(PARTY_SITE, "sport"))
+    country.wikidata.add(NEWSPAPER, country.site(PAPER))
+    country.ooni.add(country.site(BLOCKED), "mw", 100, confirmed=80)
+    country.crux.ranks = {"https://paper.example": 5000}
+    country.searxng.index.add(Document(kin := country.site("http://kin.example/"), "", text("health", 1002)))
+    country.searxng.index.add(Document(bank := country.site("http://bank.example/", "money"), "", "bank market"))
+    seed = country.site("http://seed.example/")
+    settings = {"auto_approve_confidence": 0.01, "harvest_queries": 4, "languages": "en"}
+    brief = checked_brief("MW", keywords=["bank market"], seeds=[seed])
+    added = country.harvest("care", brief, embedding_model=str(model_folder), **settings)
+    assert {url: row.state for url, row in added.items() if url != PAPER} == {
+        BLOCKED: "open",
+        kin: "open",
+        bank: "approved",
+    }
+    assert (added[PAPER].category_code, added[PAPER].evidence["chrome_rank"]) == ("NEWS", 5000)
 
 
 def test_of_two_like_sites_the_one_that_is_read_goes_first(country):

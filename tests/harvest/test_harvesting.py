@@ -201,7 +201,8 @@ def test_links_are_followed_as_robots_txt_allows_and_a_search_hit_is_visited(wor
     for site in "http://closed.example/", "http://found.example/", pages[1].url:
         world.web.serve(f"{site}robots.txt", "User-agent: *\nDisallow: /")
     world.harvest()
-    assert world.outcomes.keys() == {"http://open.example/", "http://found.example/"}
+    fetched = {url for url, outcome in world.outcomes.items() if outcome != "robots.txt"}
+    assert fetched == {"http://open.example/", "http://found.example/"}
     assert not {"http://closed.example/", "http://behind.example/"} & {request.url for request in world.web.requests}
     assert world.summary.lists[0].dropped["robots.txt"] == 2
 

@@ -9,11 +9,13 @@ from probekeeper.harvest.candidates import freshness
 from probekeeper.harvest.leads import Gate, choose_leads, hosts_listed_by_path, listable_form
 from probekeeper.harvest.queries import Theme, main_languages, plan_queries
 from probekeeper.harvest.records import LeadOutcome
+from probekeeper.harvest.relevance import Pages, rate_relevance
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.links import outward_hits
+from probekeeper.meaning.extract import extract_text
 from probekeeper.reading.links import Link
 from probekeeper.reading.page import read_page
-from tests.support.subjects import page
+from tests.support.subjects import page, text
 
 OPEN = Gate({}, lambda url: None)
 
@@ -64,7 +66,8 @@ def test_searches_share_the_fetches_and_suggestions_go_first():
     assert [lead.url[7:9] for lead in leads] == ["s0", "a0", "b0", "l0", "a1"]
     earlier = {"http://a0.example/": "off topic", "http://a1.example/": "unsafe"}
     leads, refused = choose_leads({Query("a"): hits("a")[:3]}, [], OPEN, earlier, 5)
-    assert ([lead.url[7:9] for lead in leads], refused) == (["a2", "a0"], {LeadOutcome.UNSAFE: 1})
+    assert [lead.url[7:9] for lead in leads] == ["a2", "a0"]
+    assert {lead.url: outcome for lead, outcome in refused.items()} == {"http://a1.example/": LeadOutcome.UNSAFE}
 
 
 def test_links_that_more_sites_share_come_first_and_buttons_are_skipped():
@@ -82,14 +85,28 @@ def test_needs_take_turns_within_the_query_budget():
     wants = [[Theme("fa", 1, ["a", "b", "c", "d", "e f"])], [Theme("en", 2, ["w", "x"])]]
     queries = plan_queries("ir", "ir", wants, 5)
     assert [(query.text, query.exact) for query in queries] == [
-        ("a b", False),
-        ("w x", False),
+        ("a b ایران", False),
+        ("w x Iran", False),
         ("c d", False),
-        ("w", False),
+        ("w Iran", False),
         ("e f", True),
     ]
     assert (queries[0].country, queries[0].language, queries[0].topic_id) == ("ir", "fa", 1)
     assert plan_queries("global", None, wants, 1, harvests_before=1)[0].text == "a d"
+
+
+def test_a_phrase_does_not_displace_the_looser_search_for_its_words():
+    [query] = plan_queries("xx", None, [[Theme("en", 1, ["hospital ward", "hospital", "ward"])]], 1)
+    assert (query.text, query.exact) == ("hospital ward", False)
+
+
+def test_a_page_as_good_as_the_listed_ones_is_not_dropped_because_they_are_all_alike():
+    def pages(subject, numbers):
+        return [extract_text(text(subject, number), "en") for number in numbers]
+
+    examples = Pages(pages("health", range(12)) + pages("money", range(12)), ["PUBH"] * 12 + ["ECON"] * 12)
+    found = Pages(pages("health", range(20, 40)) + pages("sport", range(5)), ["PUBH"] * 25)
+    assert list(rate_relevance(examples, found) > 0) == [True] * 20 + [False] * 5
 
 
 def test_a_lists_languages_are_those_of_its_pages():

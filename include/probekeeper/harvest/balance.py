@@ -43,12 +43,14 @@ _NOTES_BLOCKING = re.compile(r"block|censor|filter|\bban", re.IGNORECASE)
 class Purpose(IntEnum):
     """Why a page is added, in the order in which needs are served."""
 
-    REPLACEMENT = 0
-    SUGGESTION = 1
-    THIN_CATEGORY = 2
-    THIN_TOPIC = 3
-    VOUCHED = 4
-    MORE = 5
+    RESCUED = 0
+    REPLACEMENT = 1
+    SUGGESTION = 2
+    THEME = 3
+    THIN_CATEGORY = 4
+    THIN_TOPIC = 5
+    VOUCHED = 6
+    MORE = 7
 
 
 @dataclass(frozen=True, slots=True)

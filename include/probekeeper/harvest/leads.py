@@ -68,10 +68,10 @@ def choose_leads(
     gate: Gate,
     earlier: Mapping[str, str],
     budget: int,
-) -> tuple[list[Lead], Counter[LeadOutcome]]:
-    """The leads to fetch, and counts of those refused. `earlier` has the outcomes of earlier harvests, by URL."""
+) -> tuple[list[Lead], dict[Lead, LeadOutcome]]:
+    """The leads to fetch, and why others are refused. `earlier` has the outcomes of earlier harvests, by URL."""
     leads: dict[str, Lead] = {}
-    refused: dict[str, LeadOutcome] = {}
+    refused: dict[str, tuple[Lead, LeadOutcome]] = {}
     told: dict[str, list[Hit]] = {}
     for hit in chain.from_iterable(searched.values()):
         if hit.finding and (url := listable_form(hit.url, gate.hosts_with_paths)):
@@ -81,14 +81,14 @@ def choose_leads(
         if url is None or (key := spelling_key(url)) in leads:
             continue
         refusal = gate.objection(hit.url) or gate.refusal(url)
+        lead = Lead(url, hit.url, hit.source, hit.query, topic_id, hit.score, hit.category_code)
         if refusal or earlier.get(url) == LeadOutcome.UNSAFE:
-            refused[key] = refusal or LeadOutcome.UNSAFE
+            refused[key] = lead, refusal or LeadOutcome.UNSAFE
         else:
-            lead = Lead(url, hit.url, hit.source, hit.query, topic_id, hit.score, hit.category_code)
             leads[key] = _with_findings(lead, told.get(key, []))
     # What was dropped before is fetched again only if nothing new is left.
     ranked = sorted(leads.values(), key=lambda lead: earlier.get(lead.url, LeadOutcome.SPARE) != LeadOutcome.SPARE)
-    return ranked[:budget], Counter(refused.values())
+    return ranked[:budget], dict(pair for key, pair in refused.items() if key not in leads)
 
 
 def _with_findings(lead: Lead, hits: Sequence[Hit]) -> Lead:

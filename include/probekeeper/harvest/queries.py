@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import TypeVar
 
+from probekeeper.harvest.country import name_in
 from probekeeper.harvest.sources.base import Query
 from probekeeper.reading.words import split_words
+from probekeeper.topics.function_words import listed_function_words
 
 _Item = TypeVar("_Item")
 
@@ -42,26 +44,37 @@ def plan_queries(
     list_name: str, country: str | None, wants: Sequence[Sequence[Theme]], budget: int, harvests_before: int = 0
 ) -> list[Query]:
     """Makes queries from each want in turn, and within it from each theme. A later harvest pairs keywords anew."""
-    searches = take_turns(take_turns(_searches(theme, harvests_before) for theme in themes) for themes in wants)
-    queries = {
-        (theme.language, frozenset(text.split())): Query(
+    searches = take_turns(
+        take_turns(_searches(theme, country, harvests_before) for theme in themes) for themes in wants
+    )
+    queries: dict[tuple[str, frozenset[str]], Query] = {}
+    for theme, text, is_phrase in searches:
+        query = Query(
             text, theme.language, country, theme.topic_id, is_phrase, list_name=list_name, category=theme.category
         )
-        for theme, text, is_phrase in searches
-    }
+        # Of two searches for the same words the first stays: a phrase finds only some of what its loose words do.
+        queries.setdefault((theme.language, frozenset(text.split())), query)
     return list(islice(queries.values(), budget))
 
 
-def _searches(theme: Theme, shift: int) -> list[tuple[Theme, str, bool]]:
+def _searches(theme: Theme, country: str | None, shift: int) -> list[tuple[Theme, str, bool]]:
     """Makes short searches, because some engines want every word on the page and others any."""
-    phrases = [keyword for keyword in theme.keywords if len(split_words(keyword, theme.language)) > 1]
-    words = [keyword for keyword in theme.keywords if keyword not in phrases]
+    split = {keyword: split_words(keyword, theme.language) for keyword in theme.keywords}
+    keywords = [key for key, words in split.items() if not listed_function_words(theme.language).issuperset(words)]
+    phrases = [keyword for keyword in keywords if len(split[keyword]) > 1]
+    words = [keyword for keyword in keywords if keyword not in phrases]
+    name = name_in(country, theme.language)
     firsts, seconds = words[::2], words[1::2]
     pairs = [f"{word} {seconds[(place + shift) % len(seconds)]}" for place, word in enumerate(firsts) if seconds]
     forms = [
-        [(theme, text, False) for text in pairs[::2]],
+        [(theme, naming(text, name), False) for text in pairs[::2]],
         [(theme, text, False) for text in pairs[1::2]],
         [(theme, text, True) for text in phrases],
-        [(theme, text, False) for text in words],
+        [(theme, naming(text, name), False) for text in words],
     ]
     return list(take_turns(forms))
+
+
+def naming(text: str, country_name: str) -> str:
+    """The search with the country's name, unless it has it already."""
+    return text if country_name.casefold() in text.casefold() else f"{text} {country_name}".strip()

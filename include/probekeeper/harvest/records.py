@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from probekeeper.meaning.extract import Extract
 
 LINKS = "links"
+SEEDS = "seeds"
 SUGGESTIONS = "suggestions"
 WIKIDATA = "wikidata"
 OONI = "ooni"
 CRUX = "crux"
+_EXCERPT_CHARACTERS = 400
 
 
 class LeadOutcome(StrEnum):
@@ -35,6 +37,9 @@ class LeadOutcome(StrEnum):
     DUPLICATE = "near-duplicate"
     OTHER_LANGUAGE = "other language"
     OFF_TOPIC = "off topic"
+    LIKE_REJECTED = "like a rejected page"
+    # An example of what is wanted, which is not itself proposed.
+    SEED = "seed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +88,12 @@ class Candidate:
     topic_id: int | None = None
     # 1000 if it is among Chrome's top thousand sites in the country, and so on.
     chrome_rank: int | None = None
+    # What the page is plainly about, by the model alone: a category code, another subject, or empty.
+    subject: str = ""
+    # To what is wanted, with the bar at a half. None if it was not rated.
+    likeness: float | None = None
+    # To the list's country.
+    tie: float = 0.0
 
     @property
     def audience(self) -> float:
@@ -99,6 +110,37 @@ class Candidate:
             "confidence": self.confidence,
             "category": self.category_confidence,
             "relevance": round(self.relevance, 4),
+            "likeness": self.likeness and round(self.likeness, 4),
+            "country": round(self.tie, 2),
             "freshness": round(self.freshness, 4),
             "source": self.lead.source_score,
         }
+
+    def evidence(self) -> dict[str, Any]:
+        return {
+            **self.lead.evidence(),
+            "topic": self.topic_id,
+            "subject": self.subject,
+            "scores": self.scores(),
+            "title": self.extract.title,
+            "language": self.extract.language,
+            "excerpt": " ".join(self.extract.lead.removeprefix(self.extract.title).split())[:_EXCERPT_CHARACTERS],
+            "fingerprint": f"{self.fingerprint:016x}",
+            "chrome_rank": self.chrome_rank,
+        }
+
+
+@dataclass(slots=True)
+class Findings:
+    """What has become of one list's leads so far. One that may still be proposed is SPARE."""
+
+    outcomes: dict[Lead, LeadOutcome] = field(default_factory=dict)
+    # The leads whose pages are live and have been read.
+    pages: dict[Lead, Candidate] = field(default_factory=dict)
+    fetched: list[Lead] = field(default_factory=list)
+
+    def note(self, candidate: Candidate, outcome: LeadOutcome) -> None:
+        self.pages[candidate.lead], self.outcomes[candidate.lead] = candidate, outcome
+
+    def candidates(self, *outcomes: LeadOutcome) -> list[Candidate]:
+        return [candidate for lead, candidate in self.pages.items() if self.outcomes[lead] in outcomes]

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from probekeeper.meaning.arrays import unit_rows
-from probekeeper.meaning.embedding import Embedder
-from probekeeper.meaning.extract import Extract, extract_text
+from probekeeper.meaning.extract import Extract
 from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
 from probekeeper.topics.vocabulary import Vocabulary, collect_bags
 
@@ -26,6 +25,8 @@ _SUBJECT_WEIGHT = 0.3
 _NEIGHBOURS = 5
 # A candidate must resemble its nearest examples more than this share of the examples resemble theirs.
 _LONELIEST_SHARE = 0.1
+# Where the examples are all much alike, a good page falls among those by chance. This share of the median is enough.
+_NEAR_ENOUGH = 0.75
 _PAGES_TO_CENTRE_A_LANGUAGE = 10
 
 
@@ -35,13 +36,6 @@ class Pages:
     # Listed or suggested.
     categories: Sequence[str]
     vectors: np.ndarray | None = None
-
-
-def embed_subjects(embedder: Embedder) -> np.ndarray:
-    """A row for each of SUBJECTS, with what they all share taken out."""
-    words = CATEGORY_WORDS | OTHER_SUBJECTS
-    vectors = embedder.embed_pages([extract_text(words[subject], "en") for subject in SUBJECTS])
-    return unit_rows(vectors - vectors.mean(axis=0))
 
 
 def rate_relevance(examples: Pages, found: Pages, subjects: np.ndarray | None = None) -> np.ndarray:
@@ -116,4 +110,4 @@ def _has_neighbours(likeness: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Whether each page is near pages of the category. Unlike the regression, this works for a single candidate."""
     others = (likeness - 2 * np.eye(len(likeness)))[:, own]
     nearness = np.sort(others, axis=1)[:, -min(_NEIGHBOURS, own.sum() - 1) :].mean(axis=1)
-    return nearness >= np.quantile(nearness[own], _LONELIEST_SHARE)
+    return nearness >= min(np.quantile(nearness[own], _LONELIEST_SHARE), _NEAR_ENOUGH * np.median(nearness[own]))

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import select
 
+from probekeeper.harvest.country import name_in
+from probekeeper.harvest.memory import count_harvests
 from probekeeper.harvest.queries import Theme, plan_queries, take_turns
 from probekeeper.harvest.sources.base import Query
 from probekeeper.harvest.survey import HarvestPlan
 from probekeeper.meaning.tools import translator_name
 from probekeeper.reading.words import split_words
-from probekeeper.store.schema.topics import candidates, translations
+from probekeeper.store.schema.topics import translations
 from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.keywords import KeywordFinder
 from probekeeper.topics.pages import read_extracts
@@ -25,10 +27,9 @@ _THIN_TOPICS = 6
 
 
 def queries_for(ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -> list[Query]:
-    """A list's queries, most useful first. There is at least an empty one, so that it gets its suggestions."""
+    """A list's queries, most useful first."""
     with ws.db.read() as connection:
-        dates = select(func.count(candidates.c.seen_at.distinct())).where(candidates.c.list_name == plan.list_name)
-        harvests_before = connection.scalar(dates) or 0
+        harvests_before = count_harvests(connection, plan.list_name)
     themes = _Themes(ws, plan, topics)
     needs = plan.needs
     # A list can need more than one harvest can ask for, so each harvest takes the needs in another order.
@@ -48,9 +49,7 @@ def queries_for(ws: Workspace, plan: HarvestPlan, topics: Mapping[int, Topic]) -
         *map(themes.of_category, more),
     ]
     queries = plan_queries(plan.list_name, plan.country, wants, plan.policy.harvest_queries, harvests_before)
-    return [replace(query, english=_in_english(ws, query)) for query in queries] or [
-        Query("", country=plan.country, list_name=plan.list_name)
-    ]
+    return [replace(query, english=in_english(ws, query)) for query in queries]
 
 
 class _Themes:
@@ -92,11 +91,12 @@ def _commonest(topic_ids: Iterable[int | None]) -> list[int]:
     return [topic for topic, _count in Counter(filter(None, topic_ids)).most_common(_TOPICS_PER_CATEGORY)]
 
 
-def _in_english(ws: Workspace, query: Query) -> str:
+def in_english(ws: Workspace, query: Query) -> str:
     """Translates the query with the dictionary alone; empty unless that has every word."""
     if query.language == "en":
         return query.text
-    words = split_words(query.text, query.language)
+    # GDELT, which asks for this, has a filter of its own for the country.
+    words = split_words(query.text.removesuffix(f" {name_in(query.country, query.language)}"), query.language)
     known = select(translations.c.word, translations.c.english).where(
         translations.c.translator == translator_name(ws.settings),
         translations.c.language == query.language,

@@ -4,55 +4,44 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from typing import Any
-
-from sqlalchemy import Connection, delete, select
 
 from probekeeper.curation.cautions import note_blocking
-from probekeeper.curation.decisions import Decider
-from probekeeper.curation.proposals import POLICY, Action, Draft, State
-from probekeeper.curation.queue import announcing_proposals, open_drafts, raise_proposals, withdraw_others
-from probekeeper.errors import ConflictError, InputError, ServiceError
-from probekeeper.harvest.balance import Pick, Purpose, choose_additions, over_covered
+from probekeeper.curation.proposals import Action, State
+from probekeeper.curation.queue import announcing_proposals, raise_proposals, withdraw_others
+from probekeeper.errors import InputError, ServiceError
+from probekeeper.harvest.balance import choose_additions, over_covered
+from probekeeper.harvest.brief import Brief
 from probekeeper.harvest.candidates import Vetter
 from probekeeper.harvest.country_finds import CountryFinds
-from probekeeper.harvest.leads import Gate, choose_leads
+from probekeeper.harvest.following import LeadChooser
+from probekeeper.harvest.memory import count_harvests, forget_old
+from probekeeper.harvest.proposing import propose
 from probekeeper.harvest.queries import take_turns
-from probekeeper.harvest.records import LINKS, SUGGESTIONS, Candidate, Lead, LeadOutcome
+from probekeeper.harvest.rating import Rater
+from probekeeper.harvest.records import SUGGESTIONS, Findings, LeadOutcome
 from probekeeper.harvest.relevance import word_likeness
-from probekeeper.harvest.searches import queries_for
+from probekeeper.harvest.searches import in_english, queries_for
+from probekeeper.harvest.seeding import apply_brief
 from probekeeper.harvest.sources.base import Hit, Query
 from probekeeper.harvest.sources.gather import Gathered, gather, open_sources
-from probekeeper.harvest.sources.links import outward_hits
 from probekeeper.harvest.survey import HarvestPlan, Survey
-from probekeeper.history.status import Status
+from probekeeper.harvest.themes import theme_picks, theme_queries
 from probekeeper.meaning.tools import Tools
-from probekeeper.store.database import upsert
-from probekeeper.store.schema.topics import candidates
 from probekeeper.topics.catalogue import Topic
 from probekeeper.topics.current import list_topics
-from probekeeper.topics.pages import read_extracts
+from probekeeper.topics.gists import Gister
+from probekeeper.topics.pages import refresh_extracts
 from probekeeper.topics.steps import fit_if_outdated
-from probekeeper.urls import spelling_key
-from probekeeper.visits.robots import ask_robots, may_crawl
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-RAISED_BY = "harvest"
 TRIMS_RAISED_BY = "balance"
-_CANDIDATES_REMEMBERED = timedelta(days=180)
 # This many candidates do not all fall silent by chance.
 _LEAST_SILENT_CANDIDATES = 10
-_REASONS = {
-    Purpose.REPLACEMENT: "Takes the place of a retired {category} site.",
-    Purpose.SUGGESTION: "Suggested, and found live.",
-    Purpose.THIN_CATEGORY: "The list has too little {category}.",
-    Purpose.THIN_TOPIC: "The list has too little on this site's topic.",
-    Purpose.VOUCHED: "Found live.",
-    Purpose.MORE: "Like the list's other {category} sites.",
-}
+# With fewer pages over the bar, a category is said to have little left.
+_LITTLE = 5
+_LITTLE_NAMED = 5
 
 
 @dataclass(slots=True)
@@ -67,6 +56,8 @@ class ListHarvest:
     trims: int = 0
     # The URLs found and not proposed, by reason.
     dropped: dict[str, int] = field(default_factory=dict)
+    # How many pages cleared the bar, for each category (or "theme") that was searched for and gave few.
+    little_found: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,40 +72,111 @@ class HarvestSummary:
         )
         failed = f" Sources that failed: {', '.join(self.failures)}." if self.failures else ""
         return (
-            f"Vetted {fetched:,} candidates and proposed {proposed:,}, of which policy approved {approved:,}.{failed}"
+            f"Vetted {fetched:,} candidates and proposed {proposed:,}, of which policy approved {approved:,}."
+            f"{self._little_found()}{failed}"
         )
 
+    def _little_found(self) -> str:
+        named = [f"{one.list} ({what}: {count})" for one in self.lists for what, count in one.little_found.items()]
+        more = f" and {len(named) - _LITTLE_NAMED:,} more" if len(named) > _LITTLE_NAMED else ""
+        advice = "Other keywords, seeds or sources may find more. `probekeeper harvest --dropped` shows the rest."
+        return f" Little was found for {', '.join(named[:_LITTLE_NAMED])}{more}. {advice}" if named else ""
 
-def harvest(ws: Workspace, list_names: Sequence[str] = ()) -> HarvestSummary:
-    """Finds and proposes additions. Safe to repeat: additions that still wait count against a list's room."""
+
+def harvest(ws: Workspace, list_names: Sequence[str] = (), brief: Brief | None = None) -> HarvestSummary:
+    """Finds and proposes additions. Safe to repeat: additions that still wait count against a list's room.
+
+    With a brief, it takes exactly one list, and creates it if it is new.
+    """
+    if brief and len(list_names) != 1:
+        raise InputError("A country, category, keyword or seed is for exactly one list. Name that list, and no other.")
     with ws.db.lock("harvest"), announcing_proposals(ws):
-        names = _chosen_lists(Survey(ws).names, list_names)
-        tools = Tools(ws)
-        models = fit_if_outdated(ws, tools, names)
-        survey = Survey(ws)
-        topics = {topic.id: topic for topic in list_topics(ws)}
-        plans = [survey.plan(name) for name in names]
-        queries = {plan.list_name: queries_for(ws, plan, topics) if plan.needs.room else [] for plan in plans}
-        country = CountryFinds(ws, plans)
-        for plan in plans:
-            queries[plan.list_name] = country.with_outward_searches(plan, survey.gate(plan), queries[plan.list_name])
-        gathered = gather(open_sources(ws), take_turns(queries.values()))
-        vetter = Vetter(ws, models, tools, _suggested_for_several_lists(gathered.hits))
-        results = []
-        for plan in plans:
-            result = ListHarvest(plan.list_name, plan.needs.room, sum(bool(q.text) for q in queries[plan.list_name]))
-            result.trims = _propose_trims(ws, survey, plan)
-            if plan.needs.room:
-                hits = country.hits_for(plan, queries[plan.list_name], gathered)
-                _fill(ws, survey, plan, hits, vetter, country, topics, result)
-            else:
-                log.info("%s has no room: decide on the additions that wait, or raise its limits.", plan.list_name)
-            results.append(result)
+        if brief:
+            name, brief = apply_brief(ws, list_names[0], brief)
+            list_names = [name]
+        run = _Harvest(ws, list_names, brief)
+        results = [run.fill(plan) for plan in run.plans]
         with ws.db.write() as connection:
-            connection.execute(delete(candidates).where(candidates.c.seen_at < ws.now() - _CANDIDATES_REMEMBERED))
-    gathered.failures |= country.failures
-    _require_answers(gathered, results, country.has_answers)
-    return HarvestSummary(results, gathered.failures)
+            forget_old(connection, ws.now())
+    run.gathered.failures |= run.country.failures
+    _require_answers(run.gathered, results, run.country.has_answers)
+    return HarvestSummary(results, run.gathered.failures)
+
+
+class _Harvest:
+    """One harvest. The lists' first searches are made together, so that they share the sources' budgets."""
+
+    def __init__(self, ws: Workspace, list_names: Sequence[str], brief: Brief | None) -> None:
+        self._ws, tools, before = ws, Tools(ws), Survey(ws)
+        names = _chosen_lists(before.names, list_names)
+        for_balance = [] if brief and brief.has_theme else [name for name in names if name not in before.briefs]
+        refresh_extracts(ws)
+        self._rater = Rater(ws, fit_if_outdated(ws, tools, for_balance) if for_balance else None, tools)
+        self._gister, self._survey, self._sources = Gister(ws, tools), Survey(ws), open_sources(ws)
+        self.plans = [self._survey.plan(name, brief) for name in names]
+        self.country = CountryFinds(ws, self.plans)
+        topics = {topic.id: topic for topic in list_topics(ws)}
+        self._queries = {plan.list_name: self._first_queries(plan, topics) for plan in self.plans}
+        self.gathered = gather(self._sources, take_turns(self._queries.values()))
+        self._unassigned = _suggested_for_several_lists(self.gathered.hits)
+
+    def fill(self, plan: HarvestPlan) -> ListHarvest:
+        result = ListHarvest(plan.list_name, plan.needs.room)
+        result.trims = 0 if plan.wanted else _propose_trims(self._ws, self._survey, plan)
+        if not plan.needs.room:
+            log.info("%s has no room: decide on the additions that wait, or raise its limits.", plan.list_name)
+            return result
+        findings = self._find(plan)
+        passed = self.country.with_audience(plan, findings.candidates(LeadOutcome.SPARE))
+        queries = [query for query in self._queries[plan.list_name] if query.text]
+        if plan.wanted:
+            picks, cleared = theme_picks(passed, plan.needs.room), {plan.wanted.category or "theme": len(passed)}
+        else:
+            picks = choose_additions(passed, word_likeness([c.extract for c in passed]), plan.needs) if passed else []
+            counts = Counter(candidate.category for candidate in passed)
+            cleared = {q.category: counts[q.category] for q in queries if q.category} or {"any category": len(passed)}
+        proposed, result.approved = propose(self._ws, self._gister, plan, picks, findings)
+        result.queries, result.fetched, result.proposed = len(queries), len(findings.fetched), len(proposed)
+        dropped = Counter(outcome for outcome in findings.outcomes.values() if outcome is not LeadOutcome.PROPOSED)
+        result.dropped = {str(outcome): count for outcome, count in dropped.most_common()}
+        result.little_found = {what: count for what, count in cleared.items() if count < _LITTLE}
+        return result
+
+    def _first_queries(self, plan: HarvestPlan, topics: Mapping[int, Topic]) -> list[Query]:
+        if not plan.needs.room:
+            return []
+        if plan.wanted:
+            queries = self._theme_queries(plan, Findings(), [], -(-plan.policy.harvest_queries // 2))
+        else:
+            queries = queries_for(self._ws, plan, topics)
+        # An empty query still gets the list its suggestions.
+        queries = queries or [Query("", country=plan.country, list_name=plan.list_name)]
+        return self.country.with_outward_searches(plan, self._survey.gate(plan), queries)
+
+    def _theme_queries(self, plan: HarvestPlan, findings: Findings, asked: list[Query], budget: int) -> list[Query]:
+        with self._ws.db.read() as connection:
+            harvests_before = count_harvests(connection, plan.list_name)
+        queries = theme_queries(plan, self._rater.space, findings, asked, max(budget, 0), harvests_before)
+        return [replace(query, english=in_english(self._ws, query)) for query in queries]
+
+    def _find(self, plan: HarvestPlan) -> Findings:
+        """Fetches and rates. A brief has few words, so it searches again with those of the best pages found."""
+        gate, queries, findings = self._survey.gate(plan), self._queries[plan.list_name], Findings()
+        chooser = LeadChooser(self._ws, plan, gate)
+        vetter = Vetter(self._ws, plan, self._survey.fingerprints(plan.list_name), self._unassigned)
+
+        def fetch(most: int) -> None:
+            hits = self.country.hits_for(plan, queries, self.gathered)
+            vetter.vet(chooser.choose(hits, most - len(findings.fetched), findings), gate, findings)
+            self._rater.rate(plan, findings)
+
+        if plan.wanted:
+            fetch(plan.policy.harvest_fetches // 2)
+            more = self._theme_queries(plan, findings, queries, plan.policy.harvest_queries - len(queries))
+            self.gathered.add(gather(self._sources, more))
+            queries[:0] = more
+        fetch(plan.policy.harvest_fetches)
+        return findings
 
 
 def _require_answers(gathered: Gathered, results: Sequence[ListHarvest], country_answered: bool) -> None:
@@ -142,110 +204,6 @@ def _suggested_for_several_lists(hits: Mapping[Query, list[Hit]]) -> set[str]:
     return {url for url, lists in Counter(url for url, _list_name in offers).items() if lists > 1}
 
 
-def _fill(
-    ws: Workspace,
-    survey: Survey,
-    plan: HarvestPlan,
-    hits: Mapping[Query, list[Hit]],
-    vetter: Vetter,
-    country: CountryFinds,
-    topics: Mapping[int, Topic],
-    result: ListHarvest,
-) -> None:
-    gate = survey.gate(plan)
-    with ws.db.read() as connection:
-        rows = connection.execute(
-            select(candidates.c.url, candidates.c.outcome).where(candidates.c.list_name == plan.list_name)
-        )
-        earlier = {row.url: row.outcome for row in rows}
-    leads, refused = _leads_to_fetch(ws, plan, hits, gate, earlier)
-    passed, outcomes = vetter.vet(plan, leads, gate, survey.fingerprints(plan.list_name))
-    passed = country.with_audience(plan, passed)
-    picks = choose_additions(passed, word_likeness([c.extract for c in passed]), plan.needs) if passed else []
-    outcomes |= {candidate.lead: LeadOutcome.SPARE for candidate in passed}
-    result.fetched = len(leads)
-    with ws.db.write() as connection:
-        drafts = [_draft(plan, pick, topics) for pick in picks]
-        opened = open_drafts(connection, drafts, RAISED_BY, ws.now())
-        for pick, draft in zip(picks, drafts, strict=True):
-            if draft.key in opened:
-                outcomes[pick.candidate.lead] = LeadOutcome.PROPOSED
-                result.proposed += 1
-                result.approved += _approve_by_policy(ws, connection, plan, pick.candidate, opened[draft.key])
-        _remember(ws, connection, plan.list_name, outcomes)
-    dropped = refused + Counter(outcome for outcome in outcomes.values() if outcome is not LeadOutcome.PROPOSED)
-    result.dropped = {str(outcome): count for outcome, count in dropped.most_common()}
-
-
-def _leads_to_fetch(
-    ws: Workspace, plan: HarvestPlan, hits: Mapping[Query, list[Hit]], gate: Gate, earlier: Mapping[str, str]
-) -> tuple[list[Lead], Counter[LeadOutcome]]:
-    """Chooses leads, and follows a link only if robots.txt allows both the page that holds it and its target."""
-    linked, allowed, forbidden = _linked(ws, plan), dict[str, bool](), set[str]()
-    while True:
-        leads, refused = choose_leads(hits, linked, gate, earlier, plan.policy.harvest_fetches)
-        followed = [lead for lead in leads if lead.source == LINKS]
-        allowed |= may_crawl(ws, {lead.query for lead in followed} - allowed.keys())
-        robots = ask_robots(ws, {lead.url for lead in followed if allowed[lead.query]} - allowed.keys())
-        allowed |= {url: answer.is_allowed for url, answer in robots.items()}
-        unfit = {
-            spelling_key(url): objection
-            for url, answer in robots.items()
-            for objection in filter(None, map(gate.objection, answer.addresses))
-        }
-        gate = replace(gate, known={**gate.known, **unfit})
-        barred = {lead.found_url: lead.url for lead in followed if not (allowed[lead.query] and allowed[lead.url])}
-        if not barred and not unfit:
-            return leads, refused + Counter({LeadOutcome.NO_CRAWLING: len(forbidden - {lead.url for lead in leads})})
-        # Others take their places. A search may still name the same URL, and its fetch is then a visit.
-        forbidden.update(barred.values())
-        linked = [hit for hit in linked if hit.url not in barred]
-
-
-def _linked(ws: Workspace, plan: HarvestPlan) -> list[Hit]:
-    if LINKS not in ws.settings.harvest_sources:
-        return []
-    alive = {member.url_id: member.url for member in plan.members if member.listed and member.status == Status.ALIVE}
-    return outward_hits((alive[url_id], extract.links) for url_id, extract in read_extracts(ws, list(alive)))
-
-
-def _draft(plan: HarvestPlan, pick: Pick, topics: Mapping[int, Topic]) -> Draft:
-    candidate = pick.candidate
-    topic = topics.get(candidate.topic_id or 0)
-    evidence = {
-        **candidate.lead.evidence(),
-        "topic": candidate.topic_id,
-        "topic_label": topic and topic.label,
-        "scores": candidate.scores(),
-        "title": candidate.extract.title,
-        "language": candidate.extract.language,
-        "fingerprint": f"{candidate.fingerprint:016x}",
-        "replaces": pick.replaces,
-        "chrome_rank": candidate.chrome_rank,
-    }
-    reason = " ".join([_REASONS[pick.purpose].format(category=candidate.category), *candidate.lead.findings])
-    if candidate.chrome_rank:
-        reason += f" It is among Chrome's top {candidate.chrome_rank:,} sites in the country."
-    score = (len(Purpose) - 1 - pick.purpose + candidate.confidence) / len(Purpose)
-    return Draft(
-        plan.list_name, Action.ADD, candidate.lead.url, candidate.category, reason, evidence=evidence, score=score
-    )
-
-
-def _approve_by_policy(
-    ws: Workspace, connection: Connection, plan: HarvestPlan, candidate: Candidate, proposal_id: int
-) -> bool:
-    least = plan.policy.auto_approve_confidence
-    if least is None or candidate.confidence < least or candidate.lead.needs_curator:
-        return False
-    try:
-        Decider(connection, ws.settings, ws.now(), POLICY).approve(proposal_id)
-    except (ConflictError, InputError) as error:
-        log.warning("%s It waits for a curator.", error)
-        return False
-    return True
-
-
 def _propose_trims(ws: Workspace, survey: Survey, plan: HarvestPlan) -> int:
     earlier = survey.proposals([plan.list_name])
     spared = {row.url for row in earlier if row.action == Action.TRIM and row.state == State.REJECTED}
@@ -255,15 +213,3 @@ def _propose_trims(ws: Workspace, survey: Survey, plan: HarvestPlan) -> int:
         withdraw_others(connection, plan.list_name, TRIMS_RAISED_BY, raised)
     note_blocking(ws, TRIMS_RAISED_BY, plan.list_name)
     return len(raised)
-
-
-def _remember(ws: Workspace, connection: Connection, list_name: str, outcomes: Mapping[Lead, LeadOutcome]) -> None:
-    now = ws.now()
-    rows: list[dict[str, Any]] = [
-        {"list_name": list_name, "url": lead.url, "seen_at": now, "outcome": outcome, "evidence": lead.evidence()}
-        for lead, outcome in outcomes.items()
-    ]
-    if rows:
-        insert = upsert(connection, candidates)
-        latest = {name: insert.excluded[name] for name in ("seen_at", "outcome", "evidence")}
-        connection.execute(insert.on_conflict_do_update(index_elements=["list_name", "url"], set_=latest), rows)

@@ -135,6 +135,13 @@ def _folder_lists(root: Path, label: str) -> list[Path]:
     raise InputError(f"{label} has no {', '.join(_SUFFIXES)} file at its top level or in lists/. Name the files.")
 
 
+def checked_list_name(text: str) -> str:
+    """Returns a name that a person typed as lists are named, or raises InputError."""
+    if not _SAFE_NAME.fullmatch(name := unicodedata.normalize("NFC", text).strip().lower()):
+        raise InputError(f"{text[:60]!r} cannot be a list's name. Use at most 50 letters, digits, - and _.")
+    return name
+
+
 def _check_name(file: ListFile) -> None:
     if not _SAFE_NAME.fullmatch(file.name):
         raise InputError(

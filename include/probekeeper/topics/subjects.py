@@ -41,7 +41,8 @@ CATEGORY_WORDS: dict[str, str] = {
     "CULTR": "culture music film movie actor singer album festival books literature art theatre history comedy "
     "television celebrity",
     "ECON": "economy economic business market prices inflation bank trade investment companies finance growth "
-    "poverty development jobs industry",
+    "poverty development jobs industry oil exports farmers wages tax profit shares billionaire currency money firm "
+    "sales",
     "GOVT": "government ministry official department decree citizens services administration agency embassy "
     "military regulations",
     "COMM": "shop buy cart products sale discount delivery order store shipping brands checkout",
@@ -53,7 +54,7 @@ OTHER_SUBJECTS: dict[str, str] = {
     "sport": "sport football match team league goal coach championship tournament players season cup tennis "
     "athletes won club",
     "technology": "technology software app smartphone computer internet digital artificial intelligence devices "
-    "robot users online data",
+    "robot users online data google facebook twitter apple chips startup",
     "science": "science space planet physics astronomy satellite fossil species universe telescope experiment",
     "travel": "travel tourism hotel beach holiday destination trip resort sightseeing booking",
     "cooking": "recipe cooking ingredients bake kitchen dish restaurant sauce chef delicious",

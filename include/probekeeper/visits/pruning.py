@@ -168,6 +168,7 @@ def _forget(ws: Workspace, url_id: int, found: dict[int, int]) -> None:
             connection.execute(delete(page_gists).where(page_gists.c.url.in_(theirs)))
             for table in (proposals, candidates):
                 connection.execute(update(table).where(table.c.url.in_(theirs)).values(evidence=None))
+            connection.execute(update(candidates).where(candidates.c.url.in_(theirs)).values(packed=None))
         # A vector does not say which URL it came from, so all go but those of pages that are still listed.
         connection.execute(delete(page_vectors).where(_IS_OF_NO_LISTED_PAGE))
 

@@ -1,4 +1,4 @@
-"""Stores a list's country, and the category, keywords and seeds that it is built from."""
+"""Stores a list's country, what it is built from, and the pages that harvests learn from."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "0004"
 def upgrade() -> None:
     op.add_column("lists", sa.Column("country", sa.Text(), nullable=True))
     op.add_column("lists", sa.Column("brief", sa.JSON(), nullable=True))
+    op.add_column("candidates", sa.Column("packed", sa.LargeBinary(), nullable=True))

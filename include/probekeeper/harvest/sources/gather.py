@@ -29,6 +29,12 @@ class Gathered:
     # The queries that some source answered in full, if only with nothing.
     answered: set[Query] = field(default_factory=set)
 
+    def add(self, other: "Gathered") -> None:
+        for query, hits in other.hits.items():
+            self.hits.setdefault(query, []).extend(hits)
+        self.failures = other.failures | self.failures
+        self.answered |= other.answered
+
 
 def source_names(*kinds: str) -> list[str]:
     return [name for name, kind in HARVEST_SOURCES.items() if kind in kinds]
@@ -57,10 +63,7 @@ def gather(sources: Sequence[Source], queries: Iterable[Query]) -> Gathered:
         finally:
             interrupted.set()
     for part in parts:
-        for query, hits in part.hits.items():
-            gathered.hits[query] += hits
-        gathered.failures |= part.failures
-        gathered.answered |= part.answered
+        gathered.add(part)
     return gathered
 
 
@@ -84,6 +87,11 @@ def _ask(
                 log.warning("%s", error)
             if isinstance(error, ServiceDownError | InputError):
                 break
+            failed_in_a_row += 1
+        # A reply of a shape that its source does not foresee must not cost the others their results.
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            part.failures.setdefault(source.name, f"{source.name} gave an answer that cannot be read ({error!r}).")
+            log.warning("%s", part.failures[source.name])
             failed_in_a_row += 1
         else:
             failed_in_a_row = 0

@@ -32,7 +32,7 @@ lists = Table(
     Column("study_only", Boolean, nullable=False, server_default=false()),
     # A theme list's country, in lower case. Null where the list's name says it.
     Column("country", Text),
-    # The category and keywords that harvests look for. Null for a list that is harvested for its balance.
+    # The category, keywords and seeds that harvests look for. Null for a list that is harvested for its balance.
     Column("brief", Json),
 )
 

@@ -114,4 +114,6 @@ candidates = Table(
     Column("outcome", Text, nullable=False),
     # Source, query, topic and scores.
     Column("evidence", Json),
+    # The extract of a seed or a proposed page, which later harvests learn from.
+    Column("packed", LargeBinary),
 )
