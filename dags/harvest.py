@@ -3,6 +3,9 @@
 `candidates` searches by each list's topics, checks what it finds and proposes the best. `successors` looks for the new
 address of dead and moved sites. Proposals wait for a curator, unless a list's policy approves them.
 
+To build a list, name it alone in `lists`, and give a `country`, a `category`, and `keywords` or `seeds`. Later runs
+go on with these by themselves.
+
 #### On call
 - A failure changes no list, and can wait for next week's run.
 - One search service that fails does not fail the task; the log names it. If all fail, so does the task.
@@ -26,6 +29,18 @@ from probekeeper_wiring import CURATED_LISTS, from_next, policy, workspace
             items={"type": "string"},
             description="The names of the lists to harvest for. Default: all.",
         ),
+        "country": Param(
+            None,
+            type=["null", "string"],
+            description="The list's country, such as KE. With this or the next three, name exactly one list.",
+        ),
+        "category": Param(None, type=["null", "string"], description="The category to propose, such as POLR."),
+        "keywords": Param(
+            None, type=["null", "array"], items={"type": "string"}, description="What to look for, in any language."
+        ),
+        "seeds": Param(
+            None, type=["null", "array"], items={"type": "string"}, description="Pages like those that you want."
+        ),
         "successors": Param(True, type="boolean", description="Look for the successors of dead sites too."),
     },
     # Both tasks ask the same services, each within their rate limits.
@@ -35,10 +50,14 @@ from probekeeper_wiring import CURATED_LISTS, from_next, policy, workspace
 def probekeeper_harvest() -> None:
     @task(outlets=[CURATED_LISTS])
     def candidates() -> str:
+        from probekeeper.harvest.brief import checked_brief
         from probekeeper.harvest.steps import harvest
 
+        params = get_current_context()["params"]
         with workspace() as ws:
-            return str(harvest(ws, get_current_context()["params"]["lists"] or ()))
+            keywords, seeds = params["keywords"] or (), params["seeds"] or ()
+            brief = checked_brief(params["country"] or None, params["category"] or None, keywords, seeds)
+            return str(harvest(ws, params["lists"] or (), brief))
 
     @task
     def successors() -> str:

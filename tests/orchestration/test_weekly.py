@@ -39,6 +39,10 @@ def test_each_weekly_dag_does_its_work(airflow, corpus, tmp_path):
     api.finish_publishing(harvest)
     pages = {url for url in airflow.web.urls if not url.endswith("/robots.txt")}
     assert pages - set(sites.all), "No candidate was fetched"
+    seeded = api.trigger("probekeeper_harvest", lists=["vote"], country="MW", seeds=[sites.live[0]], successors=False)
+    api.finish_publishing(seeded)
+    assert "Vetted" in api.result(seeded, "candidates")
+    assert "seed" in airflow.cli("harvest", "vote", "--dropped").stdout
     for run in (topics, maintenance, harvest, report):
         assert {task["state"] for task in api.tasks(run)} == {"success"}
         assert "Returned value was: None" not in api.logs(run)

@@ -2,12 +2,15 @@
 
 import sys
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from probekeeper.cli.common import Commands, Format, FormatOption, current_user, open_workspace, print_records
-from probekeeper.errors import SettingsError
+from probekeeper.errors import InputError, SettingsError
+
+if TYPE_CHECKING:
+    from probekeeper.harvest.brief import Brief
 
 app = typer.Typer()
 _topics = typer.Typer(
@@ -24,21 +27,76 @@ _KEYWORDS_SHOWN = 8
 @app.command()
 def harvest(
     lists: Annotated[list[str] | None, typer.Argument(help="The lists to fill. Default: all.")] = None,
+    country: Annotated[
+        str | None, typer.Option(metavar="CC", help="The list's country, such as KE. It is stored, and its rules bind.")
+    ] = None,
+    category: Annotated[str | None, typer.Option(metavar="CODE", help="The category to propose, such as POLR.")] = None,
+    keyword: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What to look for, in any language. May be repeated.")
+    ] = None,
+    seed: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A page like those that you want. May be repeated.")
+    ] = None,
+    dropped: Annotated[
+        bool, typer.Option("--dropped", help="Search for nothing: show what was found and not proposed, and why.")
+    ] = False,
+    rescue: Annotated[
+        str | None, typer.Option(metavar="URL", help="Search for nothing: propose this dropped candidate after all.")
+    ] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Find new URLs, check them, and propose them. Fits topics first if there are none.
 
-    Example: probekeeper harvest ir ru
+    With --country, --category, --keyword or --seed it takes exactly one list, and creates it if it is new.
+
+    Example: probekeeper harvest mw-vote --country MW --category POLR --keyword election
     """
+    from probekeeper.harvest.brief import checked_brief
+
+    if (dropped or rescue) and (country or keyword or seed or (dropped and (category or rescue))):
+        raise InputError("--dropped and --rescue do not search. Give each alone, or --rescue with --category.")
+    if dropped:
+        _show_dropped(lists or [], output)
+    elif rescue is not None:
+        _rescue(lists or [], rescue, category, output)
+    else:
+        _harvest(lists or [], checked_brief(country, category, keyword or (), seed or ()), output)
+
+
+def _harvest(lists: list[str], brief: "Brief | None", output: Format) -> None:
     from probekeeper.harvest.steps import harvest as run_harvest
 
-    summary = run_harvest(open_workspace(), lists or ())
+    summary = run_harvest(open_workspace(), lists, brief)
     records = [asdict(result) for result in summary.lists]
     if output is Format.TEXT:
         for record in records:
             record["dropped"] = ", ".join(f"{count} {reason}" for reason, count in record["dropped"].items())
     print_records(records, output, ("list", "room", "queries", "fetched", "proposed", "approved", "trims", "dropped"))
     print(f"{summary} `probekeeper proposals` shows what waits.", file=sys.stderr)
+    if brief and brief.seeds:
+        print("The seeds are only examples. --rescue URL proposes one of them too.", file=sys.stderr)
+
+
+def _show_dropped(lists: list[str], output: Format) -> None:
+    from probekeeper.harvest.dropped import dropped_candidates
+
+    ws = open_workspace()
+    records = [asdict(one) for name in lists or [""] for one in dropped_candidates(ws, name)]
+    if output is Format.TEXT:
+        for record in records:
+            record |= {"likeness": record["likeness"] and f"{record['likeness']:.2f}", "title": record["title"][:60]}
+    columns = ("list", "reason", "likeness", "subject", "language", "url", "title")
+    print_records(records, output, columns, "No harvest has dropped anything.")
+
+
+def _rescue(lists: list[str], url: str, category: str | None, output: Format) -> None:
+    from probekeeper.harvest.dropped import rescue
+
+    if len(lists) != 1:
+        raise InputError("--rescue is for exactly one list. Name the list that the URL was dropped for.")
+    proposal = rescue(open_workspace(), lists[0], url, category)
+    print_records([{"id": proposal, "url": url}], output, ("id", "url"))
+    print(f"It waits as a proposal. `probekeeper approve {proposal}` lists it.", file=sys.stderr)
 
 
 @_topics.command()
