@@ -13,6 +13,7 @@ from probekeeper.workspace import Workspace
 KEY_FILE = "keys/signing.key"
 # Written before anything is published.
 REMOVALS_FILE = "state/removals.json"
+AUDIT_REPORTS = "audits/"
 NEW_KEY_ADVICE = (
     "set signing_key to the output of `openssl rand -base64 32`, run `probekeeper publish --force`, "
     "and give every probe the new `probekeeper public-key`"
@@ -39,3 +40,7 @@ def require_sound_state(ws: Workspace) -> None:
             "snapshots and the disk, or copy the folder snapshots of a backup there. If you cannot get it back, "
             f"{NEW_KEY_ADVICE if needs_key else 'run `probekeeper publish --force`'}."
         )
+
+
+def audit_report_key(list_name: str) -> str:
+    return f"{AUDIT_REPORTS}{list_name}.html"

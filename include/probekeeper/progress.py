@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 log = logging.getLogger(__name__)
 
@@ -13,13 +14,24 @@ _SECONDS_BETWEEN_LINES = 10
 
 # Is told what is being done, how many items are finished, and of how many.
 Watcher = Callable[[str, int, int | None], object]
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
-def progress(label: str, total: int | None, watcher: Watcher | None = None) -> Iterator[Callable[[int], None]]:
+def watching(watcher: Watcher | None) -> Iterator[None]:
+    """Tells the watcher of all the progress that is shown inside."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the number of items just finished."""
     with _shown(label, total) as show:
-        done = 0
+        done, watcher = 0, _watcher.get()
 
         def advance(count: int) -> None:
             nonlocal done

@@ -135,6 +135,10 @@ def test_real_pages_leave_on_the_third_strike(cli, corpus, proxied_web, tmp_path
 def test_the_sample_shows_retirement_harvest_and_approval_and_leaves_the_home_alone(cli):
     told = cli("sample", env={"PROBEKEEPER_PUBLISHED": "s3://real-bucket"})
     assert told.stderr == ""
+    audit = told.stdout.partition("Week 1")[0]
+    assert "retire   confirmed    http://malaria-watch.example/" in audit
+    assert "inspect  unconfirmed  http://fever-tracker.example/" in audit
+    assert "rooz-nameh" not in audit
     assert told.stdout.count("retired on the third strike") == 3
     assert [path.name for path in cli.home.iterdir()] == ["sample"]
     listed = latest_release(lambda key: (cli.home / "sample/published" / key).read_bytes(), "aq")[1]

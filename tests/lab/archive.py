@@ -1,4 +1,4 @@
-"""pywb, with the pasts of three sites. It stands on a private address, as an operator's own archive does."""
+"""pywb, with the pasts of a few sites. It stands on a private address, as an operator's own archive does."""
 
 import io
 from http import HTTPStatus
@@ -6,7 +6,7 @@ from http import HTTPStatus
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from tests.lab.model import Page, article, redirect
+from tests.lab.model import Archived, Page, article, redirect
 from tests.lab.plan import TOOLS
 from tests.lab.scenarios import FOR_SALE
 
@@ -23,19 +23,19 @@ CAPTURES = {
 }
 
 
-def add_archive(plan):
+def add_archive(plan, archived):
     content = io.BytesIO()
     writer = WARCWriter(content)
-    for url, pages in CAPTURES.items():
-        for day, page in zip(DAYS, pages, strict=True):
-            headers = [("Content-Type", page.content_type), *(page.headers or {}).items()]
-            head = StatusAndHeaders(f"{page.status} {HTTPStatus(page.status).phrase}", headers, "HTTP/1.1")
-            body, date = page.body.encode(), {"WARC-Date": f"{day}T12:00:00Z"}
-            writer.write_record(
-                writer.create_warc_record(
-                    url, "response", io.BytesIO(body), len(body), warc_headers_dict=date, http_headers=head
-                )
+    own = [Archived(url, day, page) for url, pages in CAPTURES.items() for day, page in zip(DAYS, pages, strict=True)]
+    for url, day, page in own + archived:
+        headers = [("Content-Type", page.content_type), *(page.headers or {}).items()]
+        head = StatusAndHeaders(f"{page.status} {HTTPStatus(page.status).phrase}", headers, "HTTP/1.1")
+        body, date = page.body.encode(), {"WARC-Date": f"{day}T12:00:00Z"}
+        writer.write_record(
+            writer.create_warc_record(
+                url, "response", io.BytesIO(body), len(body), warc_headers_dict=date, http_headers=head
             )
+        )
     warc = plan.write("pywb/collections/web/archive/past.warc.gz", content.getvalue())
     index = plan.write("pywb/collections/web/indexes/index.cdxj", "")
     programs = TOOLS / "pywb" / "bin"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
 
 from tests.support import subjects
 
@@ -55,6 +56,14 @@ class Zone:
     # "lame": its server does not know it. "servfail": its server cannot load it.
     # "filtered": the system's resolver says that it does not exist.
     fault: str | None = None
+
+
+class Archived(NamedTuple):
+    """A capture that pywb holds."""
+
+    url: str
+    day: str
+    page: Page
 
 
 class Scenario:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from tests.lab.archive import add_archive
-from tests.lab.model import SILENT, Site, Zone
+from tests.lab.model import SILENT, Archived, Site, Zone
 from tests.lab.names import add_dns
 from tests.lab.plan import TOOLS, Plan, server_environment
 from tests.lab.proxies import add_proxies
@@ -111,7 +111,7 @@ class Lab:
     def _write_plan(self, parts):
         plan = Plan(self.folder)
         add_wiki(plan)
-        add_archive(plan)
+        add_archive(plan, [part for part in parts if isinstance(part, Archived)])
         add_proxies(plan)
         hosts = add_sites(plan, [part for part in parts if isinstance(part, Site)] + wiki_sites())
         add_dns(plan, [part for part in parts if isinstance(part, Zone)], hosts)

@@ -1,9 +1,9 @@
-"""A real scheduler runs each weekly DAG."""
+"""A real scheduler runs each weekly DAG, and an audit."""
 
 from pathlib import Path
 
 from tests.support.corpus_sites import serve_corpus_sites
-from tests.support.scenes import write_list
+from tests.support.scenes import PARKED, numbered, site_page, write_list
 
 SIGNATURE_FILES = {
     "parking-domain-ns/list.json": "misp-parking-domain-ns.json",
@@ -46,3 +46,16 @@ def test_each_weekly_dag_does_its_work(airflow, corpus, tmp_path):
     for run in (topics, maintenance, harvest, report):
         assert {task["state"] for task in api.tasks(run)} == {"success"}
         assert "Returned value was: None" not in api.logs(run)
+
+
+def test_an_audit_queues_its_findings_and_publishes_nothing(airflow, tmp_path):
+    sold, *alive = numbered(4)
+    for url in alive:
+        airflow.web.serve(url, site_page(url))
+    airflow.web.serve(sold, PARKED)
+    airflow.configure(witnesses=[], harvest_sources=["links"])
+    run = airflow.api.trigger("probekeeper_audit", list=str(write_list(tmp_path / "xx.csv", [sold, *alive])))
+    summary = airflow.api.result(airflow.api.finish(run), "audit")
+    assert summary["proposals"] == {"retire": {"unconfirmed": 1}}
+    assert sold in Path(summary["report"]).read_text()
+    assert airflow.cli.records("releases") == []

@@ -8,7 +8,16 @@ from tests.support.services import wait_for
 
 DAILY = "probekeeper_daily"
 PUBLISH = "probekeeper_publish"
-DAGS = (DAILY, PUBLISH, "probekeeper_topics", "probekeeper_harvest", "probekeeper_report", "probekeeper_maintenance")
+AUDIT = "probekeeper_audit"
+DAGS = (
+    DAILY,
+    PUBLISH,
+    AUDIT,
+    "probekeeper_topics",
+    "probekeeper_harvest",
+    "probekeeper_report",
+    "probekeeper_maintenance",
+)
 PATIENCE = 420
 
 

@@ -24,6 +24,8 @@ _SNIFFED_BYTES = 16
 # The window that HTTP allows zstd: 8 MB.
 _ZSTD_WINDOW_LOG = 23
 
+# A sitemap's newest date may be its last line.
+_TEXT_TYPE = re.compile(r"\s*(?:text/|application/xml)", re.IGNORECASE)
 _MEDIA_TYPES = ("image/", "video/", "audio/", "multipart/x-mixed-replace", "application/ogg", "application/mp4")
 _MEDIA_START = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....(?:WEBP|AVI |WAVE)|\x00...(?:ftyp|moov|moof|styp|jP  |JXL )"
@@ -61,7 +63,7 @@ class BodyReader:
 
     def __init__(self, content_type: str, content_encoding: str = "") -> None:
         self.truncated = "media" if is_media(content_type) else ""
-        is_text = is_page(content_type) or content_type.lstrip().lower().startswith("text/")
+        is_text = is_page(content_type) or _TEXT_TYPE.match(content_type) is not None
         self._limit = MAX_PAGE_BYTES if is_text else MAX_FILE_BYTES
         names = [name.strip() for name in content_encoding.lower().split(",")]
         self._codings = [_Coding(name) for name in reversed(names) if name in _CODINGS]

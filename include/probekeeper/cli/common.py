@@ -5,6 +5,7 @@ import getpass
 import json
 import logging
 import re
+import shlex
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextvars import ContextVar
@@ -46,7 +47,20 @@ _UNATTENDED = frozenset(
     }
 )
 _NEED_NO_EARLIER_STATE = frozenset(
-    {"sample", "run", "check", "import", "lint", "pull", "restore", "airflow", "doctor", "train", "refresh-signatures"}
+    {
+        "sample",
+        "audit",
+        "run",
+        "check",
+        "import",
+        "lint",
+        "pull",
+        "restore",
+        "airflow",
+        "doctor",
+        "train",
+        "refresh-signatures",
+    }
 )
 
 
@@ -74,6 +88,12 @@ def open_workspace() -> "Workspace":
     if not has_state and context.find_root().invoked_subcommand not in _NEED_NO_EARLIER_STATE:
         logging.getLogger(__name__).warning("Nothing has been run in %s yet. Is that the right --home?", settings.home)
     return workspace
+
+
+def program_as_called() -> str:
+    """Returns the start of a command that works on the same home as this one."""
+    home = _CONTEXT.get().find_root().params["home"]
+    return f"probekeeper --home {shlex.quote(str(home))}" if home else "probekeeper"
 
 
 def report_refusals(messages: Collection[str]) -> None:
@@ -140,7 +160,19 @@ def current_user() -> str:
         return "unknown"
 
 
-_MOST_NEEDED = ("sample", "run", "status", "explain", "proposals", "approve", "reject", "serve", "publish", "doctor")
+_MOST_NEEDED = (
+    "sample",
+    "audit",
+    "run",
+    "status",
+    "explain",
+    "proposals",
+    "approve",
+    "reject",
+    "serve",
+    "publish",
+    "doctor",
+)
 # The other commands, by the module that defines them.
 HEADINGS = {
     "cycle": "Judging URLs",

@@ -1,6 +1,7 @@
 """Commands that run the cycle and show what it found."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from probekeeper.cli.common import (
     open_workspace,
     print_records,
     printable,
+    program_as_called,
     report_refusals,
 )
 from probekeeper.errors import InputError
@@ -25,7 +27,7 @@ _Urls = Annotated[list[str] | None, typer.Argument(help="Default: every listed o
 
 @app.command()
 def sample() -> None:
-    """See the product work, offline: five weeks against a made-up web.
+    """See the product work, offline: an audit and five weeks against a made-up web.
 
     It keeps its state in sample/ inside the home, and touches nothing else.
 
@@ -35,6 +37,37 @@ def sample() -> None:
 
     for line in tell_story(open_workspace().settings.home / "sample"):
         print(line, flush=True)
+
+
+@app.command()
+def audit(
+    wanted: Annotated[str, typer.Argument(metavar="LIST", help="A list's file, or an imported list's name.")],
+    https: Annotated[bool, typer.Option("--https", help="Also propose https for the http URLs that have it.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write the HTML report to this file too.")] = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Review one list today, and queue what is dead, moved, taken over or abandoned.
+
+    It visits that list alone and asks the witnesses. It retires nothing. If it is stopped, run it again to go on.
+
+    Example: probekeeper audit test-lists/lists/ke.csv
+    """
+    from probekeeper.audit.steps import audit_list
+    from probekeeper.private_store import audit_report_key
+
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"--out {out} cannot be written. Name a file in a folder that exists, such as ke.html.")
+    ws = open_workspace()
+    summary = audit_list(ws, wanted, https=https)
+    if out:
+        out.write_bytes(ws.snapshots.get(audit_report_key(summary.list)))
+        summary = replace(summary, report=str(out))
+    if output is not Format.TEXT:
+        print_records([summary.to_json()], output, ())
+        return
+    print(*map(printable, summary.describe().splitlines()), sep="\n")
+    if commands := summary.next_commands():
+        print("Next:", *(f"  {program_as_called()} {command}" for command in commands), sep="\n")
 
 
 @app.command()

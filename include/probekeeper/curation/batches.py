@@ -17,6 +17,7 @@ from probekeeper.curation.removals import note_removals
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.lists.countries import stored_countries
+from probekeeper.private_store import audit_report_key
 from probekeeper.store.database import hold_until_commit
 from probekeeper.store.objects import POINTER, has_object
 from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals, sent_changes
@@ -110,6 +111,7 @@ def drop_list(ws: Workspace, actor: str, list_name: str) -> None:
             connection.execute(delete(table).where(table.c.list_name == name))
         connection.execute(delete(lists).where(lists.c.name == name))
         decider.record(DROP_LIST, name)
+    ws.snapshots.delete(audit_report_key(name))
 
 
 def _forget_rows(connection: Connection, entry_ids: set[int]) -> None:

@@ -67,8 +67,12 @@ def update_incidents(connection: Connection, now: datetime) -> tuple[list[str], 
             connection.execute(update(incidents).where(incidents.c.id == same.id).values(members=_stored(same.members)))
         elif len(found) >= SEVERAL:
             began.append(cluster.describe())
-            connection.execute(insert(incidents).values(description=began[-1], members=_stored(found), opened_at=now))
+            open_incident(connection, began[-1], found, now)
     return began, [incident.description for incident in ended]
+
+
+def open_incident(connection: Connection, description: str, members: Mapping[int, datetime], now: datetime) -> None:
+    connection.execute(insert(incidents).values(description=description, members=_stored(members), opened_at=now))
 
 
 def _stored(members: Mapping[int, datetime]) -> dict[int, str]:

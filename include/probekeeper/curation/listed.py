@@ -12,7 +12,7 @@ from probekeeper.history.status import Status
 from probekeeper.store.schema.lists import current_category, decisions, entries, is_listed, is_watched, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics
-from probekeeper.verdicts.records import Verdict
+from probekeeper.verdicts.records import RuleTrait, Verdict
 
 _DEAD_OR_UNREACHABLE = (Status.DEAD, Status.UNREACHABLE)
 _REMOVALS = (Action.RETIRE, Action.MOVE, Action.REPAIR, Action.MERGE, Action.TRIM, Action.INSPECT)
@@ -65,6 +65,10 @@ class ListedRow:
     rule: str
     # Where that capture and the latest one were sent, unless our own filter sent it there.
     passed: tuple[str, ...]
+    title: str = ""
+    fingerprint: int = 0
+    # The latest capture showed a wall, behind which the site may be.
+    is_walled: bool = False
 
     def draft(self, action: Action, reason: str, **details: Any) -> Draft:
         return Draft(self.list_name, action, self.url, self.category_code, reason, **details)
@@ -76,7 +80,7 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
     def chosen(column: Any) -> list[Any]:
         return [] if only is None else [column.in_(only)]
 
-    cases = _earlier_cases(connection, proposals.c.list_name == list_name, *chosen(proposals.c.url))
+    cases = earlier_cases(connection, proposals.c.list_name == list_name, *chosen(proposals.c.url))
     removals = last_removals(connection, decisions.c.list_name == list_name, *chosen(decisions.c.url))
     latest = captures.alias("latest")
     query = (
@@ -84,7 +88,8 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
             *urls.c["id", "url", "spelling", "pinned", "status", "status_since", "last_good_at", "last_checked_at"],
             *entries.c["notes", "retired", "added_here", "changed_at"],
             current_category,
-            *captures.c["verdict", "reason", "flags", "target", "final_url", "rule", "passed"],
+            *captures.c["verdict", "reason", "flags", "target", "final_url", "rule", "passed", "title", "fingerprint"],
+            latest.c.rule.label("latest_rule"),
             latest.c.passed.label("passed_lately"),
         )
         .select_from(entries.join(urls).outerjoin(captures, captures.c.id == urls.c.telling_capture_id))
@@ -114,6 +119,9 @@ def load_listed(connection: Connection, list_name: str, only: Collection[str] | 
             final_url=row.final_url or "",
             rule=row.rule or "",
             passed=(*(row.passed or "").splitlines(), *(row.passed_lately or "").splitlines()),
+            title=row.title or "",
+            fingerprint=int(row.fingerprint or "0", 16),
+            is_walled=RuleTrait.WALL.covers(row.latest_rule or ""),
         )
         for row in connection.execute(query)
     ]
@@ -138,7 +146,7 @@ def case_of(proposal: Row) -> Case | None:
     return Case(Status(proposal.concern), proposal.since, first_strike=strikes and datetime.fromisoformat(strikes[0]))
 
 
-def _earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Case]:
+def earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Case]:
     """Returns the latest case of each URL and status."""
     decided = select(decisions.c.id).where(decisions.c.proposal_id == proposals.c.id).exists().label("decided")
     query = select(*proposals.c["url", "concern", "since", "evidence"], decided).where(*conditions)

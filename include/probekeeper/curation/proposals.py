@@ -10,6 +10,8 @@ from typing import Any
 POLICY = "policy"
 # The largest id that a database can be asked for.
 MAX_ID = 2**63 - 1
+# The key in a proposal's evidence for the day on which an audit raised it.
+AUDITED = "audited"
 
 
 class Action(StrEnum):

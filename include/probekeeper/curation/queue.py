@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.kinds import KINDS, kind_of
-from probekeeper.curation.proposals import Draft, State
+from probekeeper.curation.proposals import AUDITED, Draft, State
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit, storable
 from probekeeper.store.schema.lists import proposals, study_lists
@@ -87,6 +87,9 @@ def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by:
         return connection.execute(created.returning(proposals.c.id)).scalar_one()
     if row.state == State.WITHDRAWN:
         values["created_at"] = now
+    elif AUDITED in (row.evidence or {}) and AUDITED not in draft.evidence and draft.since is None:
+        # The audit knew more than a cycle that sees the same thing again.
+        values |= {"reason": row.reason, "strength": row.strength, "evidence": {**row.evidence, **draft.evidence}}
     if any(getattr(row, name) != value for name, value in values.items()):
         connection.execute(update(proposals).where(proposals.c.id == row.id).values(values))
     return row.id

@@ -10,7 +10,7 @@ from probekeeper.curation.proposals import State
 from probekeeper.errors import StoreError
 from probekeeper.publish.repository.reminders import timestamp_expiry
 from probekeeper.store.schema.lists import entries, is_listed, proposals
-from probekeeper.store.schema.observations import cycles, urls
+from probekeeper.store.schema.observations import AUDIT_KEY, cycles, urls
 from probekeeper.textfiles import write_file
 from probekeeper.workspace import Workspace
 
@@ -37,7 +37,8 @@ def write_metrics_file(ws: Workspace) -> None:
 
 
 def _gauges(ws: Workspace) -> Iterator[_Gauge]:
-    newest = select(cycles).order_by(cycles.c.id.desc()).limit(1)
+    # An audit must not hide that the daily cycle has stopped.
+    newest = select(cycles).where(~cycles.c.key.startswith(AUDIT_KEY)).order_by(cycles.c.id.desc()).limit(1)
     by_status = select(entries.c.list_name, urls.c.status, func.count()).join(urls).where(is_listed)
     by_action = select(proposals.c.action, func.count()).where(proposals.c.state == State.OPEN)
     with ws.db.read() as connection:

@@ -17,7 +17,7 @@ from typing import Self
 from probekeeper.cycle.daily import Plan, due_urls, snapshot_shard
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
-from probekeeper.progress import Watcher, progress
+from probekeeper.progress import progress
 from probekeeper.workspace import Workspace
 
 _SECONDS_TO_STOP = 5
@@ -43,9 +43,9 @@ class Workers:
             self._processes.append(process)
             _send(process, (self._ws, plan, shard))
 
-    def run(self, plan: Plan, watcher: Watcher | None = None) -> None:
+    def run(self, plan: Plan) -> None:
         errors: list[str] = []
-        with progress("Visiting", len(due_urls(self._ws, plan.cycle_id)), watcher) as advance:
+        with progress("Visiting", len(due_urls(self._ws, plan.cycle_id))) as advance:
             listeners = [
                 threading.Thread(target=_listen, args=(process, advance, errors), daemon=True)
                 for process in self._processes

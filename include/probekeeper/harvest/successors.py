@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row, literal, select
 
 from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.listed import case_of, last_removals
@@ -54,21 +54,23 @@ def has_sources(ws: Workspace) -> bool:
     return WIKIDATA in ws.settings.harvest_sources or CopySearch(ws).is_available
 
 
-def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]:
+def find_successors(ws: Workspace, only: Collection[str] = (), *, audited: str | None = None) -> list[Searched]:
     """Looks for new addresses of the URLs named, or else of dead and moved ones not searched for lately.
 
+    `audited` names a list whose audit takes the named URLs for dead. They get proposals on that list alone.
     A source that fails is named in the log. Raises ServiceError if that leaves no source, and keeps what was found.
     """
     if not has_sources(ws):
         log.info("%s", NO_SOURCE_ADVICE)
         return []
-    safety, rows_by_url = load_safety(ws), _rows_by_url(ws, only)
+    safety, rows_by_url = load_safety(ws), _rows_by_url(ws, only, audited)
+    is_by_hand = bool(only) and not audited
     # Each source keeps its own record, so that one's failure costs neither its turn.
     asked, searched = (
-        ReplyCache(ws.db, name, ws.now, SEARCH_AGAIN_AFTER).drop_expired()
+        ReplyCache(ws.db, f"{audited} {name}" if audited else name, ws.now, SEARCH_AGAIN_AFTER).drop_expired()
         for name in ("wikidata-successors/1", "successors/1")
     )
-    asked_lately, searched_lately = ({} if only else cache.get_many(rows_by_url) for cache in (asked, searched))
+    asked_lately, searched_lately = ({} if is_by_hand else cache.get_many(rows_by_url) for cache in (asked, searched))
     official = ask_wikidata(ws, {url: _names(rows) for url, rows in rows_by_url.items() if url not in asked_lately})
     if official.failure:
         log.warning("%s", official.failure)
@@ -86,10 +88,10 @@ def find_successors(ws: Workspace, only: Collection[str] = ()) -> list[Searched]
             advance(1)
     note_blocking(ws, _RAISED_BY)
     failures = [error for error in (web.failure, official.failure) if error]
-    if only and missed and not failures:
+    if is_by_hand and missed and not failures:
         raise InputError(f"{min(missed)} has no good page to search for. Find its past with `run --archive wayback`.")
     has_failed = any(not isinstance(error, BudgetSpentError) for error in failures)
-    if missed and (only or (has_failed and (web.has_failed_for_good or not results))):
+    if missed and (is_by_hand or (has_failed and (web.has_failed_for_good or not results))):
         causes = " ".join(map(str, failures))
         raise ServiceError(f"The search for successors failed, and goes on in the next run. {causes}")
     return results
@@ -112,7 +114,7 @@ class _WebSearch:
         if not self._search.is_available or self.has_failed_for_good or isinstance(self.failure, BudgetSpentError):
             return None
         if (original := last_good_reading(self._ws, url)) is None:
-            log.info("%s has no good page to search the web for.", url)
+            log.debug("%s has no good page to search the web for.", url)
             return None
         names, safety = _names(rows), self._safety
         try:
@@ -132,18 +134,19 @@ def _names(rows: list[Row[Any]]) -> list[str]:
     return [row.list_name for row in rows]
 
 
-def _rows_by_url(ws: Workspace, only: Collection[str]) -> dict[str, list[Row[Any]]]:
+def _rows_by_url(ws: Workspace, only: Collection[str], audited: str | None) -> dict[str, list[Row[Any]]]:
     """Each URL's rows in the lists, the most recently alive first."""
     # A curator who took a live URL off a list does not want its mirrors.
     is_lost = ((urls.c.status == Status.DEAD) & is_watched) | ((urls.c.verdict == Verdict.MOVED) & is_listed)
+    status = literal(Status.DEAD.value).label("status") if audited else urls.c.status
     query = (
-        select(*urls.c["url", "status", "last_good_at"], *entries.c["list_name", "retired"], current_category)
-        .add_columns(captures.c.final_url)
+        select(*urls.c["url", "last_good_at"], status, *entries.c["list_name", "retired"], current_category)
+        .add_columns(captures.c.final_url, (urls.c.status != status).label("is_first_sight"))
         .select_from(urls)
         .outerjoin(captures, captures.c.id == urls.c.last_good_capture_id)
         .join(entries, entries.c.url_id == urls.c.id)
         .where(urls.c.url.in_(only) & is_watched if only else is_lost)
-        .where(is_curated)
+        .where(entries.c.list_name == audited if audited else is_curated)
         .order_by(urls.c.last_good_at.desc().nulls_last(), urls.c.id, entries.c.list_name)
     )
     rows_by_url: dict[str, list[Any]] = defaultdict(list)
@@ -185,6 +188,7 @@ def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress
         common = {"list_name": row.list_name, "category_code": row.category_code, "score": site.score}
         if rank == 0 and row.status == Status.DEAD:
             reason, evidence["notes"] = f"The site seems to have moved: {why}", f"Successor of {row.url}"
+            evidence |= {"first_sight": True} if row.is_first_sight else {}
             yield Draft(action=Action.MOVE, url=row.url, target=site.url, reason=reason, evidence=evidence, **common)
         else:
             kind = "a mirror" if site.is_alike else "another address"

@@ -1,26 +1,22 @@
 """The sample web's sites, and what becomes of each as the weeks pass."""
 
-import json
 import random
-import re
-import threading
-import time
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from typing import Any, NamedTuple, Self
-from urllib.parse import parse_qs, urlsplit
+from typing import Any, NamedTuple
 
+LISTED_ON = "2019-01-15"
 _SENTENCES_A_PAGE = 7
 
 
 class SamplePage(NamedTuple):
     html: str
     status: int = 200
-    location: str = ""
+    headers: Mapping[str, str] = {}
+    content_type: str = "text/html"
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +83,7 @@ _OUTAGE = SamplePage("<title>503 Service Unavailable</title><h1>Service Unavaila
 STILL_BLOCKED = "witness-archive.example"
 _MOVED_FROM, _MOVED_TO = "justice-monitor.example", "justice-monitor-online.example"
 _TAKEN_OVER = "heart-friends.example"
+_ABANDONED = "fever-tracker.example"
 _ALWAYS = range(1, 100)
 # By host: the weeks in which it shows something else, and what.
 _FATES = {
@@ -96,7 +93,7 @@ _FATES = {
     "rural-nurses.example": (range(1, 4), _SUSPENDED),
     "rooz-nameh.example": (_ALWAYS, _CHALLENGE),
     "open-courts.example": (range(1, 3), _OUTAGE),
-    _MOVED_FROM: (range(2, 100), SamplePage("", 301, f"http://{_MOVED_TO}/")),
+    _MOVED_FROM: (range(2, 100), SamplePage("", 301, {"Location": f"http://{_MOVED_TO}/"})),
 }
 
 
@@ -109,63 +106,6 @@ def page_at(host: str, path: str, week: int) -> SamplePage:
         return NOT_FOUND
     if host == _TAKEN_OVER and week in _ALWAYS:
         site = replace(site, name="Lucky Spin Casino", theme="casino")
+    if host == _ABANDONED:
+        return SamplePage(site.home_page(0).html.replace("</main>", "<p>Last updated on 2 March 2020</p></main>"))
     return site.home_page(week)
-
-
-SEARCH_URL = "http://search.example/"
-
-
-class SampleWeb(ThreadingHTTPServer):
-    request_queue_size = 128
-    daemon_threads = True
-    week = 0
-    clock_offset = timedelta()
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _SampleHandler)
-        self.proxy_url = f"http://127.0.0.1:{self.server_port}"
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class _SampleHandler(BaseHTTPRequestHandler):
-    server: SampleWeb
-
-    def do_GET(self) -> None:
-        url, kind = urlsplit(self.path), "text/html"
-        if self.path.startswith(SEARCH_URL):
-            page, kind = SamplePage(json.dumps(_search(parse_qs(url.query), self.server.week))), "application/json"
-        else:
-            page = page_at(url.hostname or "", url.path, self.server.week)
-        body = page.html.encode()
-        self.send_response(page.status)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        if page.location:
-            self.send_header("Location", page.location)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def date_time_string(self, timestamp: float | None = None) -> str:
-        return super().date_time_string(time.time() + self.server.clock_offset.total_seconds())
-
-    def log_message(self, *_arguments: Any) -> None:
-        """Logs nothing, to keep the sample's output clean."""
-
-
-def _search(parameters: dict[str, list[str]], week: int) -> dict[str, Any]:
-    """Finds every site that has any of the words, so that the harvest has something to reject."""
-    query = parameters.get("q", [""])[0]
-    wanted = set(re.findall(r"\w+", query.lower()))
-    results = []
-    for site in all_sites().values() if parameters.get("pageno", ["1"]) == ["1"] else ():
-        text = " ".join(site.sentences(week))
-        if score := len(wanted.intersection(re.findall(r"\w+", text.lower()))):
-            results.append({"url": site.url, "title": site.name, "content": text[:200], "score": score})
-    return {"query": query, "results": sorted(results, key=lambda hit: -hit["score"]), "unresponsive_engines": []}

@@ -1,8 +1,10 @@
-"""Runs the real pipeline against the sample web, week by week, and tells what happened."""
+"""Runs the real pipeline against the sample web, first as an audit and then week by week, and tells what happened."""
 
 import logging
 import os
+import shlex
 import shutil
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from probekeeper.audit.steps import audit_list
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import statuses, url_ids, waiting_proposals
@@ -19,7 +22,8 @@ from probekeeper.harvest.steps import harvest
 from probekeeper.lists.records import Row
 from probekeeper.lists.writing import list_csv
 from probekeeper.publish.steps import publish
-from probekeeper.sample.sites import SEARCH_URL, STILL_BLOCKED, SampleWeb, all_sites
+from probekeeper.sample.server import SEARCH_URL, SampleWeb
+from probekeeper.sample.sites import LISTED_ON, STILL_BLOCKED, all_sites
 from probekeeper.settings import load_settings
 from probekeeper.settings.loading import FILE_NAME, PREFIX
 from probekeeper.workspace import Workspace
@@ -27,6 +31,7 @@ from probekeeper.workspace import Workspace
 # Antarctica's code, which no real list has.
 _LIST = "aq"
 _WEEKS = 5
+_ALSO_GLOBAL = "refuge-counsel"
 _MARK = "# Written by `probekeeper sample`, which replaces this whole folder each time."
 _SETTINGS = f"""{_MARK}
 browser = "off"
@@ -44,7 +49,9 @@ def tell_story(home: Path) -> Iterator[str]:
     """Yields the story a line at a time. `home` belongs to the sample, and is replaced."""
     _lay_out(home)
     with SampleWeb() as web, _only_through(web.proxy_url), Workspace(load_settings(home)) as ws:
-        yield f"A made-up web of {len(all_sites())} sites is up on loopback. Watching a list for {_WEEKS} weeks."
+        yield f"A made-up web of {len(all_sites())} sites is up on loopback, with an archive and a domain registry."
+        yield from _audit(home, web)
+        yield f"\n2. Left to itself, probekeeper waits before it retires. It watches the same list for {_WEEKS} weeks."
         before: dict[str, dict[str, Any]] = {}
         for web.week in range(_WEEKS):
             ws.clock_offset = web.clock_offset = timedelta(weeks=web.week + 1 - _WEEKS)
@@ -71,6 +78,23 @@ def tell_story(home: Path) -> Iterator[str]:
     yield from (f"  probekeeper {command}" for command in ("proposals", f"explain http://{STILL_BLOCKED}/", "serve"))
 
 
+def _audit(home: Path, web: SampleWeb) -> Iterator[str]:
+    """Audits the list as it stands in the last week, in a home of its own."""
+    web.week, own = _WEEKS - 1, home / "audit"
+    own.mkdir()
+    (own / FILE_NAME).write_text(_SETTINGS.replace('"blocking.csv"', '"../blocking.csv"'), "utf-8")
+    witnesses = {"wayback_url": web.proxy_url, "rdap_bootstrap_url": f"{web.proxy_url}/dns.json"}
+    yield f"\n1. A curator reviews a list in one sitting: probekeeper audit {_LIST}.csv\n"
+    with Workspace.open(own, witnesses=("rdap", "archive"), harvest_sources=(), **witnesses) as ws:
+        summary = audit_list(ws, str(home / f"{_LIST}.csv"))
+        for proposal in waiting_proposals(ws):
+            target = f" -> {proposal['target']}" if proposal["target"] else ""
+            yield f"  {proposal['action']:9}{proposal['strength']:13}{proposal['url']}{target}"
+            yield textwrap.indent(textwrap.fill(proposal["reason"], 100), " " * 11)
+    yield f"\n{summary.describe()}"
+    yield f"Try the next step: probekeeper --home {shlex.quote(str(own))} {summary.next_commands()[0]}"
+
+
 def _news(before: dict[str, Any], now: dict[str, Any]) -> str | None:
     if now["retired_from"] != before["retired_from"]:
         what = "retired on the third strike"
@@ -92,8 +116,9 @@ def _lay_out(home: Path) -> None:
     home.mkdir(parents=True)
     settings.write_text(_SETTINGS, "utf-8")
     listed = [site for site in all_sites().values() if site.listed]
-    rows = [Row(site.url, site.category, CATEGORIES[site.category], "2024-01-15", "sample", "") for site in listed]
+    rows = [Row(site.url, site.category, CATEGORIES[site.category], LISTED_ON, "sample", "") for site in listed]
     (home / f"{_LIST}.csv").write_bytes(list_csv(rows))
+    (home / "global.csv").write_bytes(list_csv([row for row in rows if _ALSO_GLOBAL in row.url]))
     counts = f"input,probe_cc,confirmed_count,anomaly_count,measurement_count\nhttp://{STILL_BLOCKED}/,AQ,40,2,45\n"
     (home / "blocking.csv").write_text(counts, "utf-8")
 

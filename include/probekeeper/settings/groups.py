@@ -129,6 +129,9 @@ class RetirementPolicy(Section):
     )
     max_retire_rows: int = Field(10, ge=0, description="...and more rows than this, or would empty it.")
     keep_if_blocked: bool = Field(True, description="Keep a dead URL on the lists of countries that still block it.")
+    abandoned_years: float = Field(
+        3, ge=0, le=100, description="An audit asks about a live site whose newest date is this old. 0 never asks."
+    )
     deny: Many[str] = Field(
         (), description="Domains, suffixes (`.il`) or URL prefixes that may not join the list, nor the global one."
     )

@@ -46,6 +46,12 @@ def spam_kind(reading: Reading) -> str | None:
     return "links" if mentions >= _FEWEST_FARMED_SITES and _is_link_farm(reading) else None
 
 
+def count_mentions(text: str, kind: str) -> tuple[int, int]:
+    """Counts the mentions of a kind's subject, and the different terms that a report on it would use."""
+    found = _terms().count(text)
+    return found[f"{kind}.subject"].total(), len(found["reporting"])
+
+
 def contradicts(kind: str | None, categories: Collection[str]) -> bool:
     """Whether the URL's categories say that it should be something other than this kind of spam."""
     return is_unexpected(kind, categories) and any(category != UNCATEGORISED for category in categories)

@@ -13,7 +13,7 @@ from probekeeper.capture import warc
 from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
-from probekeeper.private_store import require_sound_state
+from probekeeper.private_store import AUDIT_REPORTS, require_sound_state
 from probekeeper.progress import progress
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.database import batches, hold_until_commit
@@ -99,6 +99,9 @@ def purge(ws: Workspace, url: str, *, keep_visiting: bool = False) -> Removed:
         _forget(ws, row.id, found)
         removed = _drop_snapshots(ws, found)
         _forget(ws, row.id, found)
+        # They quote pages' titles.
+        for key in list(ws.snapshots.keys(AUDIT_REPORTS)):
+            ws.snapshots.delete(key)
         for key in _stray_files(ws):
             # A shard may be about to point into it, and would not see a purge that lets visits go on.
             if not (keep_visiting and started and key >= new_warc_key(started).partition("-")[0]):

@@ -46,7 +46,7 @@ async def _ask_all(ws: Workspace, by_file: Mapping[str, list[str]]) -> dict[str,
 
     async def ask(file: str) -> None:
         snapshot = await fetcher.fetch(file)
-        text, addresses = _read(snapshot), snapshot.addresses_touched()
+        text, addresses = robots_text(snapshot), snapshot.addresses_touched()
         rules = Protego.parse(text or "")
         for url in by_file[file]:
             answers[url] = RobotsAnswer(text is not None and rules.can_fetch(url, AGENT), addresses)
@@ -57,7 +57,7 @@ async def _ask_all(ws: Workspace, by_file: Mapping[str, list[str]]) -> dict[str,
     return answers
 
 
-def _read(snapshot: Snapshot) -> str | None:
+def robots_text(snapshot: Snapshot) -> str | None:
     """Reads the rules. A missing file has none; None means a server fault, which forbids everything."""
     if not (reply := snapshot.final):
         # A host that cannot be reached at all is left for the fetch of its page to report.

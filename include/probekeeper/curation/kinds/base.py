@@ -8,7 +8,7 @@ from sqlalchemy import Row
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.listed import ListedRow
-from probekeeper.curation.proposals import Draft
+from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.history.status import Status
 
 Proposal = Row[Any]
@@ -51,7 +51,10 @@ def is_still_failing(proposal: Proposal, row: ListedRow) -> bool:
     """Returns whether a proposal was made at first sight, before any case, and the URL has not been alive since."""
     return (
         bool((proposal.evidence or {}).get("first_sight"))
-        and row.status is Status.FAILING
+        and (
+            row.status is Status.FAILING or (proposal.concern == Concern.UNREACHABLE and row.status is not Status.DEAD)
+        )
+        and not row.is_walled
         and (row.last_good_at is None or row.last_good_at < (proposal.since or proposal.created_at))
     )
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry, moved_note
-from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing
+from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing, why_not_removable
 from probekeeper.curation.proposals import Concern, Draft
 from probekeeper.curation.upkeep import danger_of, reason_to_restore
 from probekeeper.errors import ConflictError
@@ -112,3 +112,11 @@ class Move(ProposalKind):
 class Repair(Move):
     label, effect, worth = "Repair", "replaces it with the spelling that works", 7
     beside_other_spellings = True
+
+    def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
+        if not (proposal.evidence or {}).get("upgrade"):
+            return super().lapsed(proposal, lists)
+        row = lists.row(proposal.list_name, proposal.url)
+        if row and row.status is not Status.ALIVE:
+            return f"The URL is {row.status} now."
+        return why_not_removable(row) or lists.objection(proposal.list_name, proposal.target)

@@ -1,13 +1,18 @@
 """Proposals that take URLs off a list."""
 
+import zlib
+
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.incidents import load_incidents
 from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing, why_not_removable
-from probekeeper.curation.proposals import Action, Concern, Draft
+from probekeeper.curation.listed import ListedRow
+from probekeeper.curation.proposals import AUDITED, Action, Concern, Draft
 from probekeeper.curation.upkeep import danger_of, lead_to_one_page
 from probekeeper.errors import ConflictError
 from probekeeper.history.status import Status
+from probekeeper.lists.records import GLOBAL
+from probekeeper.reading.fingerprint import are_near_duplicates
 from probekeeper.verdicts.records import Flag, Verdict
 
 
@@ -28,8 +33,10 @@ class Retire(ProposalKind):
             return None if danger_of(row, lists.safety) else "The URL is no longer unsafe."
         if row is None or why_not_removable(row):
             return why_not_removable(row)
+        if proposal.concern == Concern.SPAM and row.status is Status.DEAD and AUDITED in (proposal.evidence or {}):
+            return "The URL is dead now, which is another question."
         if proposal.concern == Concern.SPAM:
-            return None if Flag.SPAM in row.flags else "The page is no longer spam."
+            return None if _is_still_spam(proposal, row) else "The page is no longer spam."
         if (
             proposal.since
             and not (row.case and row.case.grounds == proposal.grounds)
@@ -40,8 +47,20 @@ class Retire(ProposalKind):
 
     def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:
         # Otherwise the page that the curator has vouched for would never count as alive.
-        if proposal.concern == Concern.SPAM and (page := lists.page_to_accept(proposal.url)):
+        evidence = proposal.evidence or {}
+        is_taken_over = proposal.concern == Concern.SPAM or (
+            AUDITED in evidence and evidence.get("verdict") == Verdict.CHANGED
+        )
+        if is_taken_over and (page := lists.page_to_accept(proposal.url)):
             edits.set_baseline_from(page, page.captured_at)
+
+
+def _is_still_spam(proposal: Proposal, row: ListedRow) -> bool:
+    """Only an audit reads spam by its meaning, and that finding lasts as long as the page that it read."""
+    if Flag.SPAM in row.flags or not (page := (proposal.evidence or {}).get("spam_page")):
+        return Flag.SPAM in row.flags
+    has_its_title = bool(row.title) and zlib.crc32(row.title.encode()) == page["title_hash"]
+    return has_its_title or are_near_duplicates(row.fingerprint, int(page["fingerprint"], 16))
 
 
 class Inspect(Retire):
@@ -82,6 +101,10 @@ class Merge(Retire):
         row, kept = (lists.row(proposal.list_name, url) for url in (proposal.url, proposal.target))
         if row is None or why_not_removable(row):
             return why_not_removable(row)
+        if url := (proposal.evidence or {}).get("global_twin"):
+            # The audit may have read the global list from a file, without importing it.
+            twin = lists.row(GLOBAL, url)
+            return f"{url} is no longer on the global list." if twin and twin.retired else None
         if kept is None or kept.retired:
             return f"{proposal.target} is no longer on {proposal.list_name}, so {proposal.url} is not a duplicate."
         return None if lead_to_one_page(row, kept) else "The two spellings no longer lead to the same page."

@@ -50,6 +50,9 @@ urls = Table(
     Column("needs_rejudging", Boolean, nullable=False, server_default=false()),
 )
 
+# How the key of an audit's cycle begins.
+AUDIT_KEY = "audit "
+
 cycles = Table(
     "cycles",
     metadata,
