@@ -42,7 +42,7 @@ def test_a_second_audit_repeats_nothing_and_respects_rejections(review):
     kept, waiting = review.plant("kept", NOT_FOUND), review.plant("waiting", NOT_FOUND)
     redesigned = review.plant("new-look", subjects.page("nature", "b"), as_listed=site_page("http://new-look.example/"))
     anew = review.urls[0]
-    review.registry.created["steady0.example"] = "2024-05-01"
+    review.registry.add("steady0.example", created="2024-05-01")
     review.audit()
     first = review.queue
     for url in (kept, redesigned, anew):
@@ -88,7 +88,7 @@ def test_it_goes_on_where_it_stopped_and_tells_a_watcher(any_scene, review):
 
 def test_it_finishes_without_a_witness_and_names_it(review):
     sold = review.plant("sold", PARKED)
-    review.registry.created["sold.example"] = None
+    del review.registry.answers["sold.example"]
     review.scene.configure(wayback_url="http://127.0.0.1:9")
     summary = review.audit()
     assert list(summary.witnesses_down) == ["archive"]

@@ -37,7 +37,7 @@ def test_each_fate_gets_its_proposal_and_strength(review):
     moved = review.plant("coast-voice", redirect("http://sauti.example/", 301), as_listed=own)
     review.web.serve("http://sauti.example/", own)
     anew = review.plant("anew", site_page("http://anew.example/"))
-    review.registry.created["anew.example"] = "2024-05-01"
+    review.registry.add("anew.example", created="2024-05-01")
     russian = review.plant("vestnik", RUSSIAN)
     review.plant("always-russian", RUSSIAN.replace("Вестник", "Голос"), as_listed=Reply(RUSSIAN))
     review.plant("walled", CHALLENGE)

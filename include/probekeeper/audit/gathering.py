@@ -64,7 +64,7 @@ class Gatherer:
                 then = then if then and then.is_baseline else None
                 with suppress(MissingObjectError):
                     snapshot, categories = load_located(ws, audited.seen), [audited.row.category_code]
-                    judgement, reading, _ = judge.assess(snapshot, then and then.baseline, categories)
+                    judgement, reading, _ = judge.assess(snapshot, then.baseline if then else None, categories)
                     if reading and audited.verdict in (*ALIVE, Verdict.CHANGED):
                         dated = DatedPage.of(reading, ws.now().date())
                         audited.page = TodaysPage(dated, page_languages(reading), extract_page(reading))
