@@ -119,4 +119,6 @@ class Repair(Move):
         row = lists.row(proposal.list_name, proposal.url)
         if row and row.status is not Status.ALIVE:
             return f"The URL is {row.status} now."
+        if lists.stays_as_blocked(proposal):
+            return "Its new address is listed, and it stays beside that while it is blocked."
         return why_not_removable(row) or lists.objection(proposal.list_name, proposal.target)
