@@ -165,7 +165,10 @@ def test_the_model_finds_spam_and_other_subjects_that_word_lists_miss(review, mo
     slots = page(
         "Nyerőgépek és rulett valódi pénzért",
         "Játssz a legjobb online kaszinóban nyerőgépekkel, rulettel és pókerrel valódi pénzért. Regisztrálj most, "
-        "és megkapod az üdvözlő bónuszt, ingyenes pörgetésekkel és hatalmas főnyereménnyel.",
+        "és megkapod az üdvözlő bónuszt, ingyenes pörgetésekkel és hatalmas főnyereménnyel. A kifizetés gyors "
+        "és biztonságos, bankkártyával vagy átutalással. Élő osztók várnak éjjel és nappal, minden héten új "
+        "versenyekkel. Töltsd le alkalmazásunkat telefonodra, hívd meg barátaidat, gyűjts hűségpontokat, majd váltsd "
+        "be őket értékes ajándékokra. Ügyfélszolgálatunk magyar nyelven segít, bármikor írhatsz nekünk.",
     )
     spam = review.plant("lucky", slots)
     review.plant(

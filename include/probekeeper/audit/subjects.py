@@ -46,10 +46,10 @@ _NOT_SPAM = (
 )
 # Sites that post medicines are listed, and censored, under several categories.
 _EXPECTED_IN = {"gambling": {"GMB", "PORN"}, "pharmacy": {"ALDR", "PUBH", "XED", "COMM"}}
-_LEAST_LIKENESS = 0.45
-# Spam must be this much nearer than any honest page, or else use its subject's words this often.
-_LEAST_MARGIN = 0.15
-_LEAST_MENTIONS = 5
+# By meaning alone, a page must be this like spam, and this much more than like any honest page.
+_LEAST_LIKENESS, _LEAST_MARGIN = 0.45, 0.15
+# A weaker likeness will do for a page that opens with its subject's words this often.
+_WEAK_LIKENESS, _LEAST_MENTIONS = 0.3, 4
 _LEAST_CHARACTERS = 100
 
 # These name a kind of site, which may be about anything.
@@ -75,10 +75,10 @@ class SubjectReader:
         likeness = self._spam @ vector
         kind = _SPAM[likeness.argmax()][0]
         is_expected = category == UNCATEGORISED or category in _EXPECTED_IN[kind]
-        if is_expected or likeness.max() < _LEAST_LIKENESS or len(page.lead) < _LEAST_CHARACTERS:
+        if is_expected or likeness.max() < _WEAK_LIKENESS or len(page.lead) < _LEAST_CHARACTERS:
             return None
         mentions, reporting = count_mentions(page.lead, kind)
-        stands_out = likeness.max() - (self._honest @ vector).max() >= _LEAST_MARGIN
+        stands_out = likeness.max() >= max(_LEAST_LIKENESS, (self._honest @ vector).max() + _LEAST_MARGIN)
         return kind if reporting < 2 and (stands_out or mentions >= _LEAST_MENTIONS) else None
 
     def other_subject(self, page: Extract, vector: np.ndarray, category: str, notes: str) -> str | None:
