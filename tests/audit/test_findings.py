@@ -4,6 +4,7 @@ import pytest
 
 from probekeeper.audit.steps import audit_list
 from probekeeper.sample.sites import Site
+from probekeeper.witnesses.testimony import Testimony
 from tests.support import subjects
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, numbered, site_page, write_list
 from tests.support.web import Reply, redirect
@@ -125,6 +126,16 @@ def test_duplicates_are_found_without_visiting_the_global_list(review):
     assert "other.example" not in {request.host for request in review.web.requests}
     review.decide("approve", review.queue[first]["id"])
     assert review.scene.status(first)["retired_from"] == ["ke"]
+
+
+def test_a_live_row_that_would_leave_shows_its_blocking(review):
+    anew = review.plant("anew", site_page("http://anew.example/"))
+    review.registry.add("anew.example", created="2024-05-01")
+    review.ooni.add(anew, "KE", 44, confirmed=40)
+    review.audit()
+    testimony = Testimony.of(review.queue[anew]["evidence"])
+    assert [seen.confirmed for seen in testimony.blocked_in] == [40]
+    assert testimony.registered_anew
 
 
 def test_https_is_proposed_only_if_asked_and_only_for_the_same_page(review):

@@ -19,7 +19,7 @@ from probekeeper.lists.countries import list_country
 from probekeeper.verdicts.records import ALIVE
 from probekeeper.workspace import Workspace
 
-_RAISED_BY = "audit"
+RAISED_BY = "audit"
 _ADDRESS_CHANGES = (Action.MOVE, Action.REPAIR, Action.MERGE)
 
 
@@ -52,13 +52,13 @@ def queue_findings(
                 choices = _questions(audited, global_urls, languages, safety)
                 drafts += [draft for draft in choices if draft][:1]
         drafts = [findings.with_evidence(draft, by_url[draft.url], now.date()) for draft in drafts]
-        opened = open_drafts(connection, [*drafts, *holds.questions({})], _RAISED_BY, now)
+        opened = open_drafts(connection, [*drafts, *holds.questions({})], RAISED_BY, now)
         left_alone |= {
             draft.url: "A curator has decided to keep it."
             for draft in drafts
             if draft.action == Action.RETIRE and draft.key not in opened
         }
-        withdraw_others(connection, name, _RAISED_BY, set(opened.values()))
+        withdraw_others(connection, name, RAISED_BY, set(opened.values()))
         withdraw_lapsed(CurrentLists(connection, safety, now))
     return left_alone
 

@@ -10,9 +10,10 @@ from typing import Any
 from sqlalchemy import Row, select, update
 
 from probekeeper.audit.gathering import RESUME_WITHIN, Gatherer
-from probekeeper.audit.queueing import queue_findings
+from probekeeper.audit.queueing import RAISED_BY, queue_findings
 from probekeeper.audit.records import AuditSummary
 from probekeeper.audit.report import report_html
+from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.proposals import Action, Concern
 from probekeeper.curation.queue import announcing_proposals, queue
@@ -60,6 +61,7 @@ def audit_list(ws: Workspace, wanted: str, *, https: bool = False, watcher: Watc
         global_urls = _global_urls(ws, name, skipped)
         with announcing_proposals(ws):
             left_alone = queue_findings(ws, name, gathered.rows, global_urls)
+        note_blocking(ws, RAISED_BY, name, online="ooni" not in gathered.down)
         skipped += _find_successors(ws, name)
         with ws.db.read() as connection:
             waiting = connection.execute(queue(name)).all()

@@ -1,6 +1,7 @@
 """What a person should know before a row leaves its list: that it is still blocked, or may have been seized."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -45,7 +46,7 @@ def ask_about_blocking(
 def note_blocking(
     ws: Workspace, raised_by: str, list_name: str | None = None, as_of: datetime | None = None, *, online: bool = True
 ) -> None:
-    """Adds blocking evidence to a step's open proposals that would take a row off, and have no testimony."""
+    """Adds blocking evidence to a step's open proposals that would take a row off, where it was not asked for."""
     removing = [action for action, kind in KINDS.items() if kind.removes_row]
     # An unsafe URL must leave, blocked or not.
     query = queue(list_name).where(
@@ -53,17 +54,23 @@ def note_blocking(
     )
 
     def unheard(connection: Connection) -> list[Row[Any]]:
-        return [proposal for proposal in connection.execute(query) if not Testimony.of(proposal.evidence)]
+        return [proposal for proposal in connection.execute(query) if _is_unasked(Testimony.of(proposal.evidence))]
 
     with ws.db.read() as connection:
         wanted = {proposal.url for proposal in unheard(connection)}
     found = ask_about_blocking(ws, wanted, as_of, online=online)
-    if known := {url: testimony.to_json() for url, testimony in found.items() if testimony.blocked_in is not None}:
+    if known := {url: testimony for url, testimony in found.items() if testimony.blocked_in is not None}:
         with ws.db.write() as connection:
             hold_until_commit(connection, "curation")
             for proposal in (proposal for proposal in unheard(connection) if proposal.url in known):
-                evidence = {**(proposal.evidence or {}), "witnesses": known[proposal.url]}
+                fresh = known[proposal.url]
+                whole = replace(Testimony.of(proposal.evidence) or fresh, blocked_in=fresh.blocked_in)
+                evidence = {**(proposal.evidence or {}), "witnesses": whole.to_json()}
                 connection.execute(update(proposals).where(proposals.c.id == proposal.id).values(evidence=evidence))
+
+
+def _is_unasked(testimony: Testimony | None) -> bool:
+    return testimony is None or (testimony.blocked_in is None and not is_unanswered(testimony))
 
 
 def best_testimony(fresh: Testimony | None, evidence: Mapping[str, Any] | None) -> Testimony | None:
