@@ -44,6 +44,7 @@ class Bench:
         seconds = time.monotonic() - began
         assert process.returncode == 0, output
         print(f"  {name}: {children_cpu() - cpu:.0f} CPU seconds", file=sys.stderr)
+        assert pages_in(output), f"{name} got no page"
         report(name, pages_in(output), seconds, f"{peak[0] / 2**20:,.0f}")
 
     def run(self, name, home, urls, env, *more):
@@ -86,6 +87,8 @@ class Bench:
         # Every site shares one address here, which pacing by address would turn into one queue.
         direct = {"RESOLVERS": self.farm.dns, "ALLOW_PRIVATE": "true", "HOST_DELAY": "0", "BROWSER": "off"}
         env = {f"PROBEKEEPER_{name}": value for name, value in direct.items()} | {"SSL_CERT_FILE": self.farm.ca_file}
+        scrapy = [self.options.peers / "bin/python", ROOT / "bench/peers.py", "download", urls]
+        self.timed("Scrapy with TLS and DNS, only downloading", scrapy, {"FARM_DNS": self.farm.dns}, int)
         self.run("First cycle with TLS and DNS", "tls", urls, env)
 
     def hanging(self):

@@ -1,9 +1,30 @@
 """The peers of bench.cycle, each run as `peers.py NAME URL_FILE`. They print how many pages they got."""
 
+import os
 import sys
 from pathlib import Path
 
 AT_ONCE = 200
+
+
+class FarmResolver:
+    """Makes Scrapy ask the farm's DNS server, which the system's resolver cannot be pointed at."""
+
+    def __init__(self, reactor):
+        self.reactor = reactor
+
+    @classmethod
+    def from_crawler(cls, _crawler, reactor):
+        return cls(reactor)
+
+    def install_on_reactor(self):
+        from twisted.names.client import Resolver
+
+        host, port = os.environ["FARM_DNS"].split(":")
+        client = Resolver(servers=[(host, int(port))], reactor=self.reactor)
+        # Twisted would ask for every type of record.
+        client.lookupAllRecords = client.lookupAddress
+        self.reactor.installResolver(client)
 
 
 def scrapy_run(urls, extract):
@@ -21,6 +42,8 @@ def scrapy_run(urls, extract):
             got.append(len(trafilatura.extract(response.body) or "") if extract else len(response.body))
 
     settings = {"CONCURRENT_REQUESTS": AT_ONCE, "LOG_LEVEL": "ERROR", "TELNETCONSOLE_ENABLED": False}
+    if "FARM_DNS" in os.environ:
+        settings["TWISTED_DNS_RESOLVER"] = FarmResolver
     process = CrawlerProcess({**settings, "REMOTE_CONTROL_ENABLED": False, "DOWNLOAD_DELAY": 0})
     process.crawl(Spider)
     process.start()
