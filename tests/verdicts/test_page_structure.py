@@ -109,3 +109,17 @@ def test_a_bare_password_form_is_a_wall_only_where_something_else_was_asked_for(
 )
 def test_walls_by_their_shape(rule, html):
     assert judged(html).rule == rule
+
+
+@pytest.mark.parametrize(
+    ("heading", "text", "verdict"),
+    [
+        ("欢迎使用 Typecho", "如果您看到这篇文章,表示您的 blog 已经安装成功.", "placeholder"),
+        ("Karibu Typecho", "Hili ni andiko la kwanza.", "unknown"),
+        ("Bandari yetu", "Hili ni andiko la kwanza.", "live"),
+    ],
+)
+def test_a_fresh_program_greets_in_its_own_name(heading, text, verdict):
+    post = f"<article><h2><a href='/archives/1/'>{heading}</a></h2><p>{text}</p></article>"
+    body = page("Blogu", f"<a href='/kuhusu'>Kuhusu</a>{post}", "<meta name=generator content='Typecho 1.2'>")
+    assert judged(body, HOME).verdict == verdict

@@ -222,7 +222,7 @@ def test_the_other_scheme_is_tried_before_death():
     assert judged(default, other_scheme=visit(answer(CHALLENGE, 403, SECURE))).verdict == "unknown"
     assert judged(default, other_scheme=failed(Stage.CONNECT, Cause.REFUSED, url=SECURE)).verdict == "placeholder"
     assert judged(visit(sent_on(HOME, SECURE), answer(SERVER_DEFAULT, url=SECURE))).wants == {FollowUp.WWW_TWIN}
-    assert not judged(failed(Stage.DNS, Cause.NO_SUCH_NAME)).wants
+    assert judged(failed(Stage.DNS, Cause.NO_SUCH_NAME)).wants == {FollowUp.WWW_TWIN}
 
 
 @pytest.mark.parametrize(("body", "verdict"), [(PARKED, "parked"), (SERVER_DEFAULT, "unknown"), (NOT_FOUND, "unknown")])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from probekeeper.reading.record import Reading
 from probekeeper.verdicts.kinds import Finding, PageKind, verdict_of
 from probekeeper.verdicts.pages.cues import MAX_SEARCHED_SIZE, SMALL, SOME_PROSE, Cues, Place, gather_cues
+from probekeeper.verdicts.pages.dead_ends import find_dead_end
 from probekeeper.verdicts.pages.features import features_of
 from probekeeper.verdicts.pages.frames import find_bare_frame, find_platform_page
 from probekeeper.verdicts.pages.messages import find_lost_message, find_trouble, own_lines, own_size, refuses_our_place
@@ -70,6 +71,8 @@ class PageClassifier:
         finding = _weigh(cues, match, odds) or _otherwise(cues)
         if finding.kind is PageKind.CONTENT and _reads_as_lost(cues, odds):
             finding = Finding(PageKind.DOUBTFUL, {"text_size": cues.size})
+        elif finding.kind is PageKind.CONTENT:
+            finding = find_dead_end(cues, odds) or finding
         shown = {str(label): round(chance, 2) for label, chance in odds.items() if chance >= 0.05}
         return replace(finding, evidence={**finding.evidence, "model": shown})
 

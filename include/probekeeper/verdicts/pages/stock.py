@@ -11,6 +11,7 @@ from probekeeper.verdicts.paths import is_front_page
 from probekeeper.verdicts.signatures import find_phrases
 
 _WORDPRESS = re.compile("wordpress|وردپرس|ووردبريس|ورڈپریس|וורדפרס|워드프레스|เวิร์ดเพรส|ওয়ার্ডপ্রেস|वर्डप्रेस|вордпрес", re.I)
+_GREETING_PROGRAMS = ("typecho", "z-blogphp", "emlog", "ghost", "halo", "dotclear", "textpattern", "bludit", "joomla")
 _FIRST_POST = 200
 _FEW_LINKS = 6
 
@@ -18,8 +19,10 @@ _FEW_LINKS = 6
 def find_fresh_blog(cues: Cues) -> Finding | None:
     """WordPress as installed: its only post is number 1, which still greets the owner, and no page has been added."""
     reading = cues.reading
-    if cues.size > SMALL or cues.prose >= SOME_PROSE or "post-1" not in reading.html:
+    if cues.size > SMALL or cues.prose >= SOME_PROSE:
         return None
+    if "post-1" not in reading.html:
+        return _find_other_fresh_site(cues)
     posts = reading.document.values(".type-post, .type-page, .type-product", "class")
     if not posts or any("post-1" not in classes.split() for classes in posts):
         return None
@@ -30,6 +33,21 @@ def find_fresh_blog(cues: Cues) -> Finding | None:
     texts = reading.document.texts(".post-1 p, .post-1 .entry-content, .post-1 .entry-summary")
     is_greeting = any(_WORDPRESS.search(text) for text in texts) and max(map(size_of, texts)) < _FIRST_POST
     return Finding(PageKind.DEFAULT, {"only_post": "WordPress's first"}) if is_greeting else None
+
+
+def _find_other_fresh_site(cues: Cues) -> Finding | None:
+    """A home page whose only post is a short one, headed by the name of the program that made the page."""
+    reading = cues.reading
+    program = next(iter(reading.meta.get("generator", "").lower().split()), "").rstrip("!")
+    if program not in _GREETING_PROGRAMS or program in reading.url or not is_front_page(reading.url):
+        return None
+    posts = reading.document.texts("article") or reading.document.texts(".post")
+    headings = reading.document.texts("article h1, article h2, .post h1, .post h2")
+    if len(posts) != 1 or size_of(posts[0]) >= _FIRST_POST or not any(program in text.lower() for text in headings):
+        return None
+    # A real blog's one post may be a ghost story, so death takes a default page's words as well.
+    kind = PageKind.DEFAULT if PageKind.DEFAULT in cues.declared else PageKind.DOUBTFUL
+    return Finding(kind, {"only_post": f"{program}'s first"})
 
 
 def find_hosts_page(cues: Cues) -> Finding | None:
