@@ -31,8 +31,8 @@ def find_dead_end(cues: Cues, odds: dict[Verdict, float]) -> Finding | None:
     else:
         hits = find_phrases(cues.plain_title + cues.plain_text)
         is_trouble = is_live < _UNLIKELY and any(hit.subject in _TROUBLE for hit in hits)
-    if not is_trouble and not (is_notice and is_live < _VERY_UNLIKELY):
-        return None
+    is_strange = is_notice and is_live < _VERY_UNLIKELY
     # A firewall answers a made-up path alike, which would make a doubtful page `gone`.
-    is_wall = (is_trouble and PageKind.NOT_FOUND not in cues.found) or odds.get(Verdict.UNKNOWN, 0) >= 0.5
-    return Finding(PageKind.ERROR if is_wall else PageKind.DOUBTFUL, evidence)
+    if (is_trouble and PageKind.NOT_FOUND not in cues.found) or (is_strange and odds.get(Verdict.UNKNOWN, 0) >= 0.5):
+        return Finding(PageKind.ERROR, evidence)
+    return Finding(PageKind.DOUBTFUL, evidence) if is_trouble or (is_strange and not cues.has_own_subject) else None
