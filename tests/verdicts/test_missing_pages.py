@@ -4,7 +4,7 @@ import pytest
 
 from probekeeper.capture.snapshot import Cause, Failure, FollowUp, Stage
 from probekeeper.verdicts.judge import Judge
-from tests.support.answers import APP_SHELL, HOME, MENU, NEWS, NOT_FOUND, PARAGRAPHS, answer, page, visit
+from tests.support.answers import APP_SHELL, HOME, MENU, NEWS, NOT_FOUND, PARAGRAPHS, answer, page, sent_on, visit
 from tests.support.subjects import page as article
 
 STORY, MADE_UP = f"{HOME}stories/harbour", f"{HOME}stories/zq0123"
@@ -47,6 +47,28 @@ def test_a_site_may_label_its_error_page_like_every_other():
 )
 def test_a_rich_error_page_is_gone(body, sibling):
     assert judged(body, sibling).judgement.rule == "http.not_found"
+
+
+def test_a_full_home_page_that_every_path_gets_is_not_dead():
+    full = template("Well, well", "The ferry")
+    assert judged(full, full, HOME).judgement.rule == "http.unconfirmed"
+    worded = full.replace("</p>", "</p><p>Error 404</p>")
+    assert judged(worded, worded, HOME).judgement.verdict == "gone"
+
+
+def test_a_sibling_that_is_sent_to_the_home_page_confirms_nothing():
+    links = page("The Lantern", "".join(f"<a href='/{n}'>Reports from district {n}</a><br>" for n in range(30)))
+    sent_home = visit(sent_on(MADE_UP, HOME), answer(links, 404))
+    snapshot = visit(answer(links, 404), follow_ups={FollowUp.SIBLING: sent_home})
+    assert Judge().assess(snapshot).judgement.rule == "http.unconfirmed"
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "verdict"), [(b"%PDF-1.7", "application/pdf", "unknown"), (b"GIF89a", "image/gif", "gone")]
+)
+def test_a_document_is_no_error_page_but_a_picture_may_be(body, kind, verdict):
+    snapshot = visit(answer(body, 404, STORY, content_type=kind))
+    assert Judge().assess(snapshot).judgement.verdict == verdict
 
 
 def test_a_sibling_that_fails_confirms_nothing():

@@ -109,7 +109,7 @@ class Examiner:
         if holder and holder.kind is PageKind.FILTER and _is_served_by(holder, snapshot, reading):
             return holder.judgement("dns", _HELD_BY)
         if decided := judge_ad_chain(snapshot) or judge_status(snapshot.url, response, finding):
-            if reading and finding and response.status in (404, 410) and decided.verdict is Verdict.GONE:
+            if response.status in (404, 410) and decided.verdict is Verdict.GONE:
                 return weigh_missing(decided, snapshot, reading, finding)
             return decided
         if finding and not is_thin and finding.kind is not PageKind.NOT_FOUND:

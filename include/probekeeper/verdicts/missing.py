@@ -6,7 +6,7 @@ from probekeeper.capture.snapshot import FollowUp, Snapshot
 from probekeeper.reading.page import read_snapshot
 from probekeeper.reading.record import Reading
 from probekeeper.verdicts.kinds import Finding, PageKind
-from probekeeper.verdicts.pages.cues import APP_ROOT
+from probekeeper.verdicts.pages.cues import APP_ROOT, SOME_PROSE, prose_in
 from probekeeper.verdicts.pages.messages import says_not_found
 from probekeeper.verdicts.pages.phrases import size_of
 from probekeeper.verdicts.paths import is_front_page
@@ -17,9 +17,15 @@ _SHELLS = (PageKind.SCRIPT_ONLY, PageKind.FORWARDING, PageKind.FRAME)
 _OWN_TEXT = 200
 
 
-def weigh_missing(gone: Judgement, snapshot: Snapshot, reading: Reading, finding: Finding) -> Judgement:
+def weigh_missing(gone: Judgement, snapshot: Snapshot, reading: Reading | None, finding: Finding | None) -> Judgement:
     """Returns `gone`, unless a visitor would see a page of the site's own, or might."""
     status = gone.evidence["status"]
+    if reading is None or finding is None:
+        # Download scripts may send their file under the status of the page that runs them.
+        if snapshot.final and snapshot.final.body.startswith(b"%PDF-"):
+            reason = f"The server answers {status}, but with a document."
+            return Judgement(Verdict.UNKNOWN, "http.contradicted", reason, gone.evidence)
+        return gone
     if finding.kind in _SHELLS and not snapshot.facts.get("rendered"):
         if APP_ROOT.search(reading.html):
             reason = f"The server answers {status}, but with an app that only a browser can show."
@@ -36,10 +42,19 @@ def weigh_missing(gone: Judgement, snapshot: Snapshot, reading: Reading, finding
     is_alike = _is_error_page(reading, read_snapshot(sibling))
     compared = {"url": sibling.final.url, "status": sibling.final.status, "alike": is_alike}
     evidence = {**gone.evidence, "sibling": compared}
+    if is_alike and is_front_page(snapshot.url) and (sibling.final.url == reading.url or _reads_as_a_site(reading)):
+        reason = f"The server answers {status} for every path, but with a full home page."
+        return Judgement(Verdict.UNKNOWN, "http.unconfirmed", reason, evidence)
     if is_alike:
         return replace(gone, evidence=evidence)
     reason = f"The server answers {status}, but with a full page, unlike the one that a made-up path gets."
     return Judgement(Verdict.UNKNOWN, "http.contradicted", reason, evidence)
+
+
+def _reads_as_a_site(page: Reading) -> bool:
+    """Tells whether it has paragraphs, and no word of a missing page."""
+    lines = [page.title, *page.text.splitlines()]
+    return prose_in(lines) >= SOME_PROSE and not any("404" in line or says_not_found(line) for line in lines)
 
 
 def _is_error_page(page: Reading, sibling: Reading | None) -> bool:
