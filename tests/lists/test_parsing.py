@@ -308,3 +308,23 @@ def test_the_header_must_be_among_the_first_50_lines(tmp_path, above, is_read):
     (tmp_path / "table.csv").write_text("A title\n" * above + HEADER + line("a"))
     with nullcontext() if is_read else pytest.raises(InputError, match="no header"):
         assert len(read_table(tmp_path / "table.csv", ["url"])) == 1
+
+
+@pytest.mark.parametrize("between", [" ", "; ", "\n"])
+def test_each_url_in_a_cell_becomes_a_row(between):
+    text = f'url,category\n"http://a.example/{between}http://b.example/",NEWS\nhttp://c.example/,HUMR\n'
+    parsed = parse_list(text.encode(), "xx", "xx.csv")
+    assert [(row.url[7], row.category_code) for row in parsed.rows] == [("a", "NEWS"), ("b", "NEWS"), ("c", "HUMR")]
+    assert parsed.rows[1].url == "http://b.example/"
+    assert [(problem.line, problem.rejected) for problem in parsed.problems] == [(2, False)]
+
+
+@pytest.mark.parametrize("form", ["{}\nhttp://b.example/\nhttp://c.example/\n", "url,category\n{},NEWS\n"])
+@pytest.mark.parametrize(
+    ("typed", "is_kept"),
+    [("http://a.example/ a news site", True), ("http://a.example/ (old)", True), ("http://a.example/my file", False)],
+)
+def test_words_after_a_url_are_left_out_unless_they_may_be_part_of_it(form, typed, is_kept):
+    parsed = parse_list(form.format(typed).encode(), "xx", "xx.csv")
+    assert [row.url for row in parsed.rows if "a.example" in row.url] == ["http://a.example/"] * is_kept
+    assert any(problem.line and problem.rejected != is_kept for problem in parsed.problems)

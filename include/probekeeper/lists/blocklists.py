@@ -20,6 +20,8 @@ _OWN_NAMES = re.compile(r"localhost[46]?(?:\.localdomain[46]?)?|local|broadcasth
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+")
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((\S+)\)")
 _REMARK = re.compile(r"\s(?:[-–—]\s|//|\()")
+# Plain words after a home page, or after a tab. After any other space they may be the rest of a file's name.
+_DESCRIBED = re.compile(r"(https?://[^\s/]+/(?= )|https?://\S+(?=\t))\s[^/.]+")
 # "[AutoProxy" in base64, as gfwlist is published.
 _ENCODED_AUTOPROXY = "W0F1dG9Qcm94"
 
@@ -57,6 +59,8 @@ def plain_entries(record: Record) -> Iterator[Record]:
         text = text[bullet.end() :] if (bullet := _BULLET.match(text)) else text
         link, remark = _MARKDOWN_LINK.match(text), _REMARK.search(text)
         end = link.end() if link else remark.start() if remark else len(text)
+        if described := _DESCRIBED.fullmatch(text[:end]):
+            end = described.end(1)
         words = [link[1]] if link else [word.rstrip(",;") for word in text[:end].split()]
         # In "http://a.example/my file.pdf", the second word is no host.
         alike = len({"://" in word for word in words}) == 1 and not any("/" in w and "://" not in w for w in words[:-1])

@@ -100,6 +100,7 @@ def _table(lines: Sequence[str], layout: Layout, file: str, also_used: Collectio
         records = [_mended(record, named, lines) if record.fault else _realigned(record, named) for record in records]
         if spares := [name for name in layout.columns if ALIASES.get(name) == "url"]:
             records = [_with_spare_url(record, spares) for record in records]
+        records = [entry for record in records for entry in _urls_in_cell(record)]
     problems = [Problem(file, layout.start or None, remark, rejected=False) for remark in layout.remarks]
     problems += unused_columns([record for record in records if not record.fault], {*COLUMNS, *also_used}, file)
     # A list pasted below another, or lines of data above the header, would otherwise vanish unremarked.
@@ -139,6 +140,22 @@ def _mended(record: Record, layout: Layout, lines: Sequence[str]) -> Record:
             remark = f"the row has {record.width} cells, not {len(columns)}. {quoted(row[name])} is read as its {name}"
             return replace(record, cells=row, fault=None, remarks=(remark,))
     return record
+
+
+def _urls_in_cell(record: Record) -> list[Record]:
+    """A cell may hold several URLs, or a remark after its URL, as a line of a plain list may."""
+    text = record.cells["url"]
+    if record.fault or len(text.split()) < 2:
+        return [record]
+    entries = list(plain_entries(record))
+    if not all(is_url(entry.cells["url"]) for entry in entries) or (len(entries) > 1 and "://" not in text):
+        return [record]
+    said = (f"the cell holds {len(entries)} URLs, and each becomes a row",) if len(entries) > 1 else ()
+    remarks = (*record.remarks, *(said or entries[0].remarks or (f"only the URL in {quoted(text)} is read",)))
+    return [
+        replace(record, cells=record.cells | entry.cells, remarks=() if at else remarks)
+        for at, entry in enumerate(entries)
+    ]
 
 
 def _with_spare_url(record: Record, spares: Sequence[str]) -> Record:

@@ -181,7 +181,9 @@ def _split(lines: Sequence[str], index: int, layout: Layout) -> tuple[list[str],
             cells = next(reader)
         except csv.Error:
             continue
-        if not any(_is_whole_row(lines[index + offset], layout) for offset in range(1, reader.line_num)):
+        # A cell that took in whole rows holds their delimiters. One with a URL on each line does not.
+        is_plain = not any(layout.delimiter in cell for cell in cells if "\n" in cell or "\r" in cell)
+        if is_plain or not any(_is_whole_row(lines[index + offset], layout) for offset in range(1, reader.line_num)):
             return cells, reader.line_num, None
     # Quotes that are only punctuation, as in: "Free" press.
     punctuation = line.count('"') % 2 == 0 and len(plain) == len(layout.columns)
