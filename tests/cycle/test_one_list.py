@@ -22,6 +22,7 @@ def two_lists(scene, proxied_web):
 
 
 def test_only_the_named_list_is_visited_and_curated(two_lists, proxied_web):
+    two_lists.configure(witnesses=[])
     proxied_web.serve(OURS[0], NOT_FOUND)
     proxied_web.serve(THEIRS[0], NOT_FOUND)
     for day in (1, 9, 17):

@@ -176,7 +176,7 @@ def test_a_retirement_takes_no_category(released):
     assert "takes no category" in decide(released, "approve", released.proposals()[0]["id"], "", "REL").refused[0]
 
 
-@pytest.mark.parametrize("lost", ["published/latest.json", "published/releases/*/lists/xa.txt", "snapshots/keys/*"])
+@pytest.mark.parametrize("lost", ["published/latest.json", "published/releases/*/lists/xa.txt", "snapshots/keys/*.key"])
 def test_the_doctor_finds_a_damaged_release_or_a_lost_key(released, lost):
     def release():
         return next(finding.result for finding in examine(released.ws) if finding.check == "release")
