@@ -2,12 +2,15 @@
 
 python -m bench.categories news       MasakhaNEWS's health, politics, sports and business, and what the fit costs
 python -m bench.categories sentences  SIB-200's seven topics, in 21 languages
+python -m bench.categories speed      loading the model and embedding 1,000 of those articles
 """
 
 import argparse
 import csv
 import html
+import resource
 import tempfile
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
@@ -16,9 +19,13 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from bench.topics import timed_fit
 from probekeeper.curation.listed import load_members
+from probekeeper.meaning.extract import extract_page
 from probekeeper.meaning.gist import load_gists
+from probekeeper.meaning.tools import Tools
+from probekeeper.reading.page import read_page
 from probekeeper.settings import Settings
 from probekeeper.topics.current import list_topics
+from probekeeper.topics.pages import pages_with_extracts
 from probekeeper.workspace import Workspace
 from tests.support.offline import go_offline
 from tests.support.shelves import Listed, shelve
@@ -85,19 +92,36 @@ def print_topics(ws, members, truth):
             print(f"{len(own):4} pages, {shares}: {topic.label}")
 
 
+def time_embedding(pages, model):
+    extracts = [extract_page(read_page(page.url, page.body)) for page in pages]
+    with tempfile.TemporaryDirectory() as home, Workspace.open(home, embedding_model=model) as ws:
+        for label in ("New", "Unchanged"):
+            cpu, wall = time.process_time(), time.monotonic()
+            Tools(ws).embedder.embed_pages(extracts)
+            cost = f"{time.process_time() - cpu:.0f} CPU s, {time.monotonic() - wall:.0f} s in all"
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            print(f"{label}, {len(extracts):,} pages: {cost}, {peak:.2f} GB at most")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["news", "sentences"])
+    parser.add_argument("part", choices=["news", "sentences", "speed"])
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     parser.add_argument("--model", default=Settings.model_fields["embedding_model"].default)
     parser.add_argument("--home", type=Path, help="keep the home here, so that a second run reuses its vectors")
     options = parser.parse_args()
     go_offline()
-    pages = list((news if options.part == "news" else sentences)(options.corpus))
+    pages = list((sentences if options.part == "sentences" else news)(options.corpus))
+    if options.part == "speed":
+        time_embedding(pages[:1000], options.model)
+        return
     truth = {page.url: page.category for page in pages}
     with tempfile.TemporaryDirectory() as temporary, Workspace.open(home := options.home or temporary) as ws:
-        shelve(ws, [page if page.list_name == "training" else page._replace(category="MISC") for page in pages])
-        print(f"{len(pages):,} pages: {timed_fit(home, EMBEDDING_MODEL=options.model)}")
+        if not pages_with_extracts(ws):
+            shelve(ws, [page if page.list_name == "training" else page._replace(category="MISC") for page in pages])
+        # Categories do not depend on topics, so no time goes to choosing topics for single sentences.
+        topics = {"TOPIC_COUNT": 7, "TOPIC_ALPHA": 1} if options.part == "sentences" else {}
+        print(f"{len(pages):,} pages: {timed_fit(home, EMBEDDING_MODEL=options.model, **topics)}")
         with ws.db.read() as connection:
             members, gists = load_members(connection), load_gists(connection, truth)
         tested = [member for member in members if member.list_name != "training"]
