@@ -84,7 +84,7 @@ def world(articles, options):
         cli = Cli(Path(folder) / "home")
         cli.env = {**web.env, "NO_PROXY": "127.0.0.1", "PROBEKEEPER_BROWSER": "off"}
         # The other services are not there, and each would be waited for.
-        cli.env |= {"PROBEKEEPER_HARVEST_SOURCES": "searxng,links"}
+        cli.env |= {"PROBEKEEPER_HARVEST_SOURCES": "searxng,links", "PROBEKEEPER_HOST_DELAY": "0"}
         cli.env |= {"PROBEKEEPER_SEARXNG_URL": engine.url, "PROBEKEEPER_EMBEDDING_MODEL": options.model}
         yield cli, engine
 
@@ -103,6 +103,7 @@ def run_once(language, articles, labels, draw, options):
             cli("harvest")
         else:
             flags = [f"--seed={one.url}" for one in given] or [f"--keyword={labels[0]}"]
+            flags += [f"--category={CODES[labels[0]]}"] if options.category else []
             cli("harvest", "theme", "--country", COUNTRIES[language], *flags)
         added = [row for row in cli.records("proposals") if row["action"] == "add"]
         hits = take_turns([page.url for page, _score in engine.index.search(query)] for query in engine.queries)
@@ -145,10 +146,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     parser.add_argument("--start", choices=LEAST_PROPOSED, default="seeds", help="what the harvest is given")
+    parser.add_argument("--category", action="store_true", help="give the category too")
     parser.add_argument("--nothing-left", action="store_true", help="hide the other articles of what is wanted")
     parser.add_argument("--languages", nargs="+", default=["eng", "fra", "amh", "hau", "swa"])
     parser.add_argument("--labels", nargs="+", default=list(CODES), help="one harvest for each, unless from a list")
-    parser.add_argument("--draws", nargs="+", type=int, default=[401, 402, 403])
+    parser.add_argument("--draws", nargs="+", type=int, default=[401])
     parser.add_argument(
         "--model", default=Settings.model_fields["embedding_model"].default, help="a name, a folder or off"
     )

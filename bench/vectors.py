@@ -14,7 +14,10 @@ def share_vectors(file):
     db = sqlite3.connect(file, timeout=60)
     db.execute("CREATE TABLE IF NOT EXISTS vectors (model, text, vector, PRIMARY KEY (model, text))")
 
-    class Remembering(WholeEncoder):
+    class Once(type):
+        __call__ = cache(type.__call__)
+
+    class Remembering(WholeEncoder, metaclass=Once):
         def embed_texts(self, texts):
             query = "SELECT vector FROM vectors WHERE model = ? AND text = ?"
             known = {text: row[0] for text in texts for row in db.execute(query, (self.name, text))}
@@ -25,4 +28,4 @@ def share_vectors(file):
                 db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", [(self.name, t, known[t]) for t in new])
             return np.array([np.frombuffer(known[text], np.float32) for text in texts]) if texts else vectors
 
-    tools.WholeEncoder = cache(Remembering)
+    tools.WholeEncoder = Remembering

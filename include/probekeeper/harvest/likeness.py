@@ -1,4 +1,4 @@
-"""The bar that a candidate must clear: how like it is to what is wanted, on a scale that no other candidate sets.
+"""The bar that a candidate must clear: how like it is to what is wanted, on a scale that poor candidates do not lower.
 
 A page is placed among fixed, named subjects. Its profile there hardly depends on its language or on the model.
 """
@@ -24,6 +24,12 @@ from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
 _PROFILE_WEIGHT = 5
 _WORD_WEIGHT = 4
 BAR = 5.8
+# Examples that have little in common score low themselves, so the bar moves part of the way to their score.
+_LEAST_EXAMPLES = 3
+_PULL_OF_EXAMPLES = 0.45
+# Once so many pages clear the bar the theme is not exhausted, and those just under it are mostly right too.
+_PLENTY = 5
+_BENEFIT_OF_DOUBT = 1.5
 # Without a model there is only the likeness in words.
 _BAR_IN_WORDS = 0.1
 # Kinds of site, whose pages may be on any subject. A page need only be as typical as half of the examples.
@@ -126,12 +132,13 @@ def rate_pages(space: SubjectSpace | None, wanted: Wanted, pages: Sequence[Extra
         profiles, alike = space.profiles(vectors), in_words + vectors @ vectors.T
         categories = [_category_for(profile, profile) for profile in profiles]
         # The examples are taken as they are, or poor candidates would draw the target towards themselves.
-        if targets := space.targets(wanted, space.profiles(own[:known])):
+        profiles[:known] = space.profiles(own[:known])
+        if targets := space.targets(wanted, profiles[:known]):
             odds = np.array([_subject_odds(profiles, target, wanted.category) for target in targets])
             fits = odds + _PROFILE_WEIGHT * unit_rows(np.array(targets)) @ unit_rows(profiles).T
             scores = fits.max(axis=0) + _WORD_WEIGHT * np.sqrt(nearness)
-            is_a_kind = (wanted.category or _category_of(targets[0])) in _KINDS
-            scores -= min(BAR, np.median(scores[:known])) if known and is_a_kind else BAR
+            scores -= _bar(scores[:known], (wanted.category or _category_of(targets[0])) in _KINDS)
+            scores += _BENEFIT_OF_DOUBT * ((scores[first:] >= 0).sum() >= _PLENTY)
             probabilities = expit(odds.max(axis=0))
             categories = [_category_for(targets[best], profiles[row]) for row, best in enumerate(fits.argmax(axis=0))]
     is_like_rejected = np.zeros(len(everything), bool)
@@ -154,6 +161,11 @@ def rate_words(space: SubjectSpace, wanted: Wanted, words: Sequence[str]) -> np.
         return np.zeros(len(words))
     closeness = vectors[len(wanted.keywords) :] @ np.array(directions).T
     return (closeness / np.maximum(closeness.std(axis=0), 1e-9)).max(axis=1)
+
+
+def _bar(of_examples: np.ndarray, is_a_kind: bool) -> float:
+    bar = BAR + _PULL_OF_EXAMPLES * (of_examples.mean() - BAR) if len(of_examples) >= _LEAST_EXAMPLES else BAR
+    return min(bar, float(np.median(of_examples))) if is_a_kind and len(of_examples) else bar
 
 
 def _subject_odds(profiles: np.ndarray, target: np.ndarray, category: str | None) -> np.ndarray:
