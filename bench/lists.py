@@ -9,6 +9,7 @@ from pathlib import Path
 
 from probekeeper.lists.importing import import_lists
 from probekeeper.operations.backups import back_up
+from probekeeper.publish.budgets import Budget, pull_within
 from probekeeper.publish.pulling import open_remote, pull
 from probekeeper.publish.steps import publish, signing_key
 from probekeeper.workspace import Workspace
@@ -50,12 +51,13 @@ def measure_probes(ws, scratch, folder):
     )
     print(f"{name} has {len(rows_of(folder / f'{name}.csv')) - 1:,} rows")
     with Served(ws.published) as server:
-        stock = StockProbe(server.url, root, scratch)
+        stock, budget = StockProbe(server.url, root, scratch), Budget.parse("5MB")
 
         def poll(label):
             clients = {
                 "stock client": lambda: stock.fetch(f"lists/{name}.txt"),
                 "pull": lambda: pull(open_remote(server.url), key, name, scratch),
+                "pull --budget": lambda: pull_within(budget, [open_remote(server.url)], key, name, scratch / "few.txt"),
             }
             for client, fetch in clients.items():
                 server.sent, server.requests = 0, []

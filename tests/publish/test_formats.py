@@ -4,7 +4,8 @@ from probekeeper.categories import CATEGORIES
 from probekeeper.lists.parsing import parse_list
 from probekeeper.lists.records import Row
 from probekeeper.lists.sources import read_lists
-from probekeeper.publish.formats import GlobalRows, list_files, most_varied
+from probekeeper.publish.formats import GlobalRows, list_files
+from probekeeper.publish.priorities import Audience
 from probekeeper.publish.records import ListState, PublishedRow
 from tests.support.lists import site, write_list
 
@@ -15,7 +16,7 @@ def item(url, code="NEWS", **known):
 
 def files_of(name, *urls, shared=None):
     global_rows = GlobalRows.of(ListState("global", list(map(item, shared)))) if shared else None
-    return dict(list_files(ListState(name, list(map(item, urls))), global_rows))
+    return dict(list_files(ListState(name, list(map(item, urls))), global_rows, Audience()))
 
 
 def test_domains_have_no_port_dot_capital_repeat_or_address():
@@ -52,17 +53,18 @@ def test_a_release_can_be_imported_again(tmp_path):
 
 def test_a_short_list_covers_rare_categories_and_topics_and_skips_the_ailing():
     common = [item(site(f"n{number}"), topic="politics", status="alive") for number in range(300)]
-    rare_codes = [item(site(code), code, topic="politics") for code in ("REL", "LGBT", "ENV", "GMB")]
-    rare_topics = [item(site(f"t{number}"), topic=f"topic {number}") for number in range(15)]
-    ailing = [item(site("x"), "PORN", status="dead"), item(site("y"), "HATE", status="failing")]
-    files = dict(list_files(ListState("ir", common + rare_codes + rare_topics + ailing), None))
+    rare_codes = [item(site(code), code, topic="politics", status="alive") for code in ("HUMR", "LGBT", "ANON", "PUBH")]
+    rare_topics = [item(site(f"t{number}"), topic=f"topic {number}", status="alive") for number in range(12)]
+    ailing = [item(site("x"), "POLR", status="dead"), item(site("y"), "GRP", status="failing")]
+    files = dict(list_files(ListState("ir", common + rare_codes + rare_topics + ailing), None, Audience()))
     twenty, hundred = (files[f"short/ir.{size}.txt"].decode().split() for size in (20, 100))
     assert (len(set(twenty)), len(set(hundred))) == (20, 100)
     assert {found.row.url for found in rare_codes + rare_topics} < set(twenty) < set(hundred)
     assert not {site("x"), site("y")} & set(hundred)
-    assert sorted(most_varied(ailing, 20)) == [0, 1]
+    last_resort = dict(list_files(ListState("ir", [*ailing, item(site("z"), "PORN")]), None, Audience()))
+    assert last_resort["short/ir.20.txt"].decode().split() == [site("y"), site("x")]
 
 
 def test_a_short_list_prefers_another_site_to_another_page():
-    listed = [item(f"{site('a')}{number}") for number in range(30)] + [item(site("b"))]
-    assert 30 in most_varied(listed, 2)
+    files = files_of("ir", *(f"{site('a')}{number}" for number in range(30)), site("b"))
+    assert site("b") in files["short/ir.20.txt"].decode().split()[:2]

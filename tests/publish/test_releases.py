@@ -12,6 +12,7 @@ from probekeeper.curation.decisions import Decider
 from probekeeper.errors import InputError
 from probekeeper.lists.records import Row
 from probekeeper.publish.manifest import ListFacts
+from probekeeper.publish.priorities import Audience
 from probekeeper.publish.publisher import Publisher, ReleaseContents, resume
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, PublishedRow, VerificationError
 from probekeeper.publish.releases import diff_releases, find_release, list_releases, load_list
@@ -212,7 +213,9 @@ def test_any_history_gives_whole_unchanging_releases_that_read_back(history):
         versions, written, before = [], {}, None
         for listed in history:
             state = ListState("ir", listed)
-            draft = ReleaseContents({"ir": ListFacts(rows=len(listed), digest=state.digest())}, {"ir": state}.get)
+            draft = ReleaseContents(
+                {"ir": ListFacts(rows=len(listed), digest=state.digest())}, {"ir": state}.get, {"ir": Audience()}
+            )
             publication = Publisher(store, private, key, MAY).publish(draft, MAY)
             assert publication.is_new == (listed != before)
             assert_whole(store)

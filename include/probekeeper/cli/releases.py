@@ -166,6 +166,14 @@ def pull(
         list[str] | None,
         typer.Option("--mirror", metavar="SOURCE", help="Another copy, tried if those before fail. May be repeated."),
     ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE",
+            help="Only the most valuable URLs that a probe can test with this much data (`5MB`), or this many (`50`). "
+            "A quarter changes with each pull. `mixed/ir` adds the global rows.",
+        ),
+    ] = None,
 ) -> None:
     """Fetch a list from the newest release, checking its signature and hash.
 
@@ -173,13 +181,20 @@ def pull(
 
     Example: probekeeper pull https://lists.example.org/ ir --public-key probekeeper.pub
     """
-    from probekeeper.publish import pulling
+    from probekeeper.publish import budgets, pulling
 
     endpoint = open_workspace().settings.s3_endpoint
     remote, *others = (pulling.open_remote(location, endpoint) for location in (source, *(mirrors or ())))
     if path and path.endswith("/"):
         Path(path).mkdir(parents=True, exist_ok=True)
-    pulled = pulling.pull(remote, _read_key(key), wanted, Path(path) if path else None, others)
+    output = Path(path) if path else None
+    if budget is None:
+        pulled = pulling.pull(remote, _read_key(key), wanted, output, others)
+    else:
+        limit = budgets.Budget.parse(budget)
+        pulled, chosen = budgets.pull_within(limit, [remote, *others], _read_key(key), wanted, output)
+        size = sum(row.cost for row in chosen) / 1e6
+        print(f"URLs chosen: {len(chosen):,}. Fetching each once takes about {size:,.2f} MB.", file=sys.stderr)
     print(pulled.path)
     outcome = "Updated" if pulled.is_new else "Already up to date"
     print(f"{outcome}: release {pulled.version}, as of {pulled.as_of}, verified.", file=sys.stderr)

@@ -12,6 +12,8 @@ POLICY = "policy"
 MAX_ID = 2**63 - 1
 # The key in a proposal's evidence for the day on which an audit raised it.
 AUDITED = "audited"
+# In the grounds of a proposal to inspect a site that nobody tends.
+ABANDONED = "abandoned"
 
 
 class Action(StrEnum):

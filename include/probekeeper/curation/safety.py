@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import select
 
+from probekeeper.categories import CATEGORIES
 from probekeeper.curation.sensitive import SENSITIVE, category_of_address
 from probekeeper.errors import InputError, SettingsError
 from probekeeper.lists.countries import stored_countries
@@ -70,6 +71,7 @@ class Safety:
         self._settings = settings
         self._countries = countries
         self._rules: dict[str, dict[str, list[DenyRule]]] = {}
+        self._denied: dict[str, frozenset[str]] = {}
 
     def objection(self, list_name: str, url: str, category: str = "", *, public: bool = False) -> str | None:
         """Says why the URL may not be on the list in that category, or None. A `public` answer quotes no rule."""
@@ -89,35 +91,60 @@ class Safety:
         return None
 
     def category_objection(self, list_name: str, categories: Collection[str]) -> str | None:
-        """Says which of the categories a theme list may not hold. On other lists, only harvests are so bound."""
+        """Says which of the categories is denied, or too sensitive for a theme list. Other lists may hold those."""
+        if denied := self.denied_categories(list_name).intersection(categories):
+            return f"It is {min(denied)}, which deny_categories does not allow on {list_name}."
         if not self.is_theme_list(list_name) or not (sensitive := SENSITIVE.intersection(categories)):
             return None
         barred = sorted(sensitive.difference(self.policy_for(list_name).sensitive_categories))
         country = self._countries[list_name].upper()
         return f"It is {barred[0]}, which sensitive_categories does not allow in {country}." if barred else None
 
+    def denied_categories(self, list_name: str) -> frozenset[str]:
+        """The list's own, its country's and the top-level ones add up. None binds the global list."""
+        if list_name not in self._denied:
+            names = (list_name.lower(), self._countries.get(list_name.lower(), ""))
+            policies = [self._settings, *filter(None, map(self._settings.lists.get, names))]
+            codes = () if names[0] == GLOBAL else (code for policy in policies for code in policy.deny_categories)
+            self._denied[list_name] = frozenset(codes)
+        return self._denied[list_name]
+
+    def barred_from_short(self, list_name: str) -> frozenset[str]:
+        """The categories that a probe is not given when we choose for it."""
+        return self.denied_categories(list_name) | SENSITIVE.difference(self.policy_for(list_name).sensitive_in_short)
+
     def is_theme_list(self, list_name: str) -> bool:
         return list_name in self._countries
 
     def policy_for(self, list_name: str) -> Policy:
         """The list's policy. A theme list has its country's languages, and no sensitive category that it lacks."""
-        policy = self._settings.policy_for(list_name)
-        if list_name not in self._countries:
-            return policy
-        country, own = self._settings.policy_for(self._countries[list_name]), self._settings.lists.get(list_name)
+        policy, denied = self._settings.policy_for(list_name), self.denied_categories(list_name)
+        country = self._settings.policy_for(self._countries.get(list_name, list_name))
+        own = self._settings.lists.get(list_name)
         chosen = own.model_fields_set if own else set()
-        wanted = (policy if "sensitive_categories" in chosen else country).sensitive_categories
-        return policy.model_copy(
-            update={
-                "sensitive_categories": tuple(code for code in wanted if code in country.sensitive_categories),
-                "languages": (policy if "languages" in chosen else country).languages,
-            }
-        )
+        update = {
+            "deny_categories": tuple(sorted(denied)),
+            "languages": (policy if "languages" in chosen else country).languages,
+        }
+        for name in ("sensitive_categories", "sensitive_in_short"):
+            wanted = getattr(policy if name in chosen else country, name)
+            update[name] = tuple(code for code in wanted if code in getattr(country, name) and code not in denied)
+        return policy.model_copy(update=update)
 
     def check_rules(self, list_names: Collection[str]) -> list[str]:
-        """Returns a warning for each policy that names no list. Raises InputError for a rule that cannot be read."""
-        self._rules_for(GLOBAL)
-        return [
+        """Returns a warning for each setting that misses its aim. Raises InputError for a rule that cannot be read."""
+        every_rule = (rule.text for rules in self._rules_for(GLOBAL).values() for rule in rules)
+        warnings = [
+            f'The deny rule "{text}" means the domain ending .{text.lower()}, not a category. For the category, write '
+            f'deny_categories = ["{text.upper()}"]. For the ending, write ".{text.lower()}".'
+            for text in dict.fromkeys(every_rule)
+            if text.upper() in CATEGORIES
+        ]
+        if GLOBAL in self._settings.lists and self._settings.lists[GLOBAL].deny_categories:
+            warnings.append(
+                "deny_categories in [lists.global] does nothing. Set it for a country, or at the top for all of them."
+            )
+        return warnings + [
             f"The settings have [lists.{name}], but there is no such list. "
             "Its policy and deny rules apply to no country. Use the name of the list's file."
             for name in sorted(self._settings.lists.keys() - {*list_names, *self._countries.values()})
@@ -144,6 +171,11 @@ class Safety:
             if not any(lines):
                 _warn_of_empty_file(path)
             yield from (parse_deny_rule(text, f"{path}:{number}") for number, text in enumerate(lines, 1) if text)
+
+
+def unharvested_categories(policy: Policy) -> frozenset[str]:
+    """The categories in which nothing is sought. `policy` is from `Safety.policy_for`."""
+    return SENSITIVE.difference(policy.sensitive_categories).union(policy.deny_categories)
 
 
 def load_safety(ws: Workspace) -> Safety:

@@ -160,7 +160,7 @@ def _relocate(ws: Workspace, connection: Connection, drafts: list[Draft], names:
         for draft in drafts
         if draft.list_name in names
         and (draft.list_name, draft.url) not in present
-        and not safety.objection(draft.list_name, draft.url)
+        and not safety.objection(draft.list_name, draft.url, draft.category_code)
     ]
     # Raised under another name, so that they still wait after the global row has gone.
     open_drafts(connection, missing, _RELOCATION, ws.now())

@@ -28,6 +28,7 @@ from probekeeper.visits.checking import explain_unrendered
 from probekeeper.visits.conclusions import UNRENDERED
 from probekeeper.visits.due import Due, snapshot_urls
 from probekeeper.visits.statuses import update_statuses
+from probekeeper.witnesses.countries import refresh_countries
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -107,6 +108,8 @@ def finish_cycle(ws: Workspace, cycle_id: int, *, offline: bool = False) -> dict
     with ws.db.write() as connection:
         connection.execute(update(cycles).where(cycles.c.id == cycle_id).values(counts=counts))
     if cycle.live:
+        # After curating, which has the first call on OONI's quota.
+        refresh_countries(ws, cycle.list_name)
         explain_unrendered(ws, counts[UNRENDERED])
         if blocked := counts[Verdict.BLOCKED]:
             log.warning("Our network is filtered: %d URLs showed a block page. Those visits do not count.", blocked)

@@ -11,7 +11,7 @@ import numpy as np
 
 from probekeeper.curation.listed import Member
 from probekeeper.curation.proposals import Action, Draft
-from probekeeper.curation.sensitive import SENSITIVE
+from probekeeper.curation.safety import unharvested_categories
 from probekeeper.harvest.records import Candidate
 from probekeeper.history.status import Status
 from probekeeper.settings import Policy
@@ -90,7 +90,7 @@ def assess_needs(
     listed = [member for member in members if member.listed]
     yardstick = [member for member in reference if member.listed]
     room = max(min(policy.max_additions, policy.size_budget - len(listed)) - len(waiting), 0)
-    barred = NEVER_SUGGESTED | (SENSITIVE - set(policy.sensitive_categories))
+    barred = NEVER_SUGGESTED | unharvested_categories(policy)
     vacancies = [
         member
         for member in members

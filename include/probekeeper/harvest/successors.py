@@ -13,8 +13,7 @@ from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.listed import case_of, last_removals
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
-from probekeeper.curation.safety import Safety, load_safety
-from probekeeper.curation.sensitive import SENSITIVE
+from probekeeper.curation.safety import Safety, load_safety, unharvested_categories
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.harvest.copy_search import CopySearch, last_good_reading
 from probekeeper.harvest.kinship import Kinship
@@ -176,7 +175,7 @@ def _propose(ws: Workspace, safety: Safety, rows: list[Row[Any]], found: list[Ne
 
 
 def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress]) -> Iterator[Draft]:
-    barred = SENSITIVE - set(safety.policy_for(row.list_name).sensitive_categories)
+    barred = unharvested_categories(safety.policy_for(row.list_name))
     # What makes a site dangerous to test holds for its mirrors too.
     if row.category_code in barred or safety.objection(row.list_name, row.url):
         return

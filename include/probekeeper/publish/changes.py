@@ -99,6 +99,7 @@ class ChangeLog:
 
     def __init__(self) -> None:
         self.counts: Counter[ChangeKind] = Counter()
+        self.is_reranked = False
         self._sections: list[bytes] = []
 
     def add(self, name: str, changes: Sequence[Change], remark: str = "") -> None:
@@ -114,7 +115,8 @@ class ChangeLog:
         words = {kind: f"{count:,} {kind}" for kind, count in self.counts.items()}
         words[ChangeKind.STATUS] = f"{self.counts[ChangeKind.STATUS]:,} with a new status"
         words[ChangeKind.REORDERED] = "order changed"
-        return ", ".join(words[kind] for kind in ChangeKind if self.counts[kind]) or "no row changed"
+        otherwise = "priorities changed" if self.is_reranked else "no row changed"
+        return ", ".join(words[kind] for kind in ChangeKind if self.counts[kind]) or otherwise
 
     def page(self, version: str, parent: str | None, summary: str) -> bytes:
         since = f"Since {parent}" if parent else "The first release"

@@ -1,10 +1,7 @@
-"""Every form in which a release gives a list, down to the few URLs that tell a metered probe the most."""
+"""Every form in which a release gives a list."""
 
 import csv
-import hashlib
-import heapq
 import io
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -14,11 +11,12 @@ import orjson
 from probekeeper.categories import CATEGORIES
 from probekeeper.lists.records import GLOBAL, Row, country_of
 from probekeeper.lists.writing import as_lines, csv_line, csv_rows, list_csv
+from probekeeper.publish.priorities import Audience, Candidate, candidate, rank
 from probekeeper.publish.records import ListState, PublishedRow
+from probekeeper.publish.short_forms import short_files
 from probekeeper.spreadsheets import as_text_cell, from_text_cell
-from probekeeper.urls import host_of, is_ip
+from probekeeper.urls import host_of, is_ip, spelling_key
 
-SIZES = (100, 20)
 _STATUS_COLUMNS = ("url", "status", "verdict", "last_good_date", "topic", "language")
 
 
@@ -28,15 +26,25 @@ class GlobalRows:
 
     csv_lines: dict[str, bytes]
     results: dict[str, dict[str, str]]
+    # By URL, the best first.
+    candidates: dict[str, Candidate]
+    # By spelling key.
+    categories: dict[str, str]
 
     @classmethod
     def of(cls, state: ListState) -> Self:
         rows = [item.row for item in state.listed]
-        return cls({row.url: csv_rows([row]) for row in rows}, {row.url: _result(row, GLOBAL) for row in rows})
+        found = {item.row.url: candidate(item) for item in state.listed}
+        return cls(
+            {row.url: csv_rows([row]) for row in rows},
+            {row.url: _result(row, GLOBAL) for row in rows},
+            {item.row.url: found[item.row.url] for item, _ in rank(found.values(), Audience(barred=frozenset()))},
+            {spelling_key(row.url): row.category_code for row in rows},
+        )
 
 
 def list_files(
-    state: ListState, global_rows: GlobalRows | None, earlier_descriptor: bytes | None = None
+    state: ListState, global_rows: GlobalRows | None, audience: Audience, earlier_descriptor: bytes | None = None
 ) -> Iterator[tuple[str, bytes]]:
     """Yields each file's path inside the release, and its bytes."""
     name, rows = state.name, [item.row for item in state.listed]
@@ -50,25 +58,34 @@ def list_files(
     # Given no inputs, a probe would test OONI's own list instead.
     if rows:
         yield f"lists/{name}.oonirun.json", _descriptor(name, rows, earlier_descriptor)
+    joining = None
     if global_rows and name != GLOBAL:
-        own = {row.url for row in rows}
-        shared = [url for url in global_rows.results if url not in own]
+        own, unsafe = {row.url for row in rows}, set(map(spelling_key, state.withheld))
+        joining = {
+            url: one
+            for url, one in global_rows.candidates.items()
+            if url not in own and audience.denied.isdisjoint(one.categories)
+            if not (unsafe and spelling_key(url) in unsafe)
+        }
+        shared = [url for url in global_rows.results if url in joining]
         yield f"combined/{name}.csv", own_csv + b"".join([global_rows.csv_lines[url] for url in shared])
         yield f"combined/{name}.txt", own_text + as_lines(shared)
         yield f"combined/{name}.json", _test_list(results + [global_rows.results[url] for url in shared])
-    best = most_varied(state.listed, max(SIZES))
-    for size in SIZES:
-        chosen = [rows[index] for index in sorted(best[:size])]
-        yield f"short/{name}.{size}.csv", list_csv(chosen)
-        yield f"short/{name}.{size}.txt", as_lines(row.url for row in chosen)
+    known = global_rows.categories if global_rows else {}
+    candidates = [candidate(item, known.get(spelling_key(item.row.url))) for item in state.listed]
+    yield from short_files(name, candidates, None if joining is None else list(joining.values()), audience)
 
 
 def read_listed(rows_csv: bytes, status_csv: bytes) -> list[PublishedRow]:
     """Returns a published list, from its CSV and its status file."""
     return [
-        PublishedRow(Row(*cells), status=from_text_cell(known[1]), verdict=from_text_cell(known[2]))
-        for cells, known in zip(_body(rows_csv), _body(status_csv), strict=True)
+        PublishedRow(row, status=from_text_cell(known[1]), verdict=from_text_cell(known[2]))
+        for row, known in zip(read_rows(rows_csv), _body(status_csv), strict=True)
     ]
+
+
+def read_rows(rows_csv: bytes) -> list[Row]:
+    return [Row(*cells) for cells in _body(rows_csv)]
 
 
 def _body(data: bytes) -> list[list[str]]:
@@ -126,56 +143,3 @@ def _earlier_codes(descriptor: bytes | None, inputs: list[str]) -> dict[str, str
         return codes if codes.keys() == set(inputs) and set(codes.values()) <= CATEGORIES.keys() else None
     except (ValueError, LookupError, TypeError):
         return None
-
-
-_FAILING_OR_DEAD = ("failing", "dead")
-_PREFERENCE = {"alive": 0, "unchecked": 1, "unreachable": 2, "failing": 3, "dead": 4}
-
-
-def most_varied(listed: Sequence[PublishedRow], count: int) -> list[int]:
-    """Returns the indexes of up to `count` rows, best first. Failing and dead URLs only if there are no others."""
-    working = [index for index, item in enumerate(listed) if item.status not in _FAILING_OR_DEAD]
-    return _greedy(listed, working or range(len(listed)), count)
-
-
-def _greedy(listed: Sequence[PublishedRow], candidates: Sequence[int], count: int) -> list[int]:
-    """Takes the row that adds most to the categories and topics covered; a repeat is worth less each time."""
-    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
-    seen_hosts: Counter[str] = Counter()
-    rank: dict[int, tuple[int, int]] = {}
-    for index in sorted(candidates, key=lambda index: _preference(listed[index])):
-        host = host_of(listed[index].row.url).removeprefix("www.")
-        rank[index] = (seen_hosts[host], len(rank))
-        seen_hosts[host] += 1
-    for index in sorted(rank, key=rank.__getitem__, reverse=True):
-        groups[listed[index].row.category_code, listed[index].topic].append(index)
-    categories: Counter[str] = Counter()
-    topics: Counter[str] = Counter()
-
-    def priority(group: tuple[str, str]) -> tuple[float, tuple[int, int], tuple[str, str]]:
-        category, topic = group
-        return -(_worth(categories[category]) + (_worth(topics[topic]) if topic else 0)), rank[groups[group][-1]], group
-
-    # Worth only falls, so an entry that is still up to date at the top of the heap is the best.
-    heap = sorted(map(priority, groups))
-    chosen: list[int] = []
-    while heap and len(chosen) < count:
-        top = heapq.heappop(heap)
-        group = top[2]
-        if top == priority(group):
-            chosen.append(groups[group].pop())
-            categories[group[0]] += 1
-            topics[group[1]] += 1
-        if groups[group]:
-            heapq.heappush(heap, priority(group))
-    return chosen
-
-
-def _worth(times_covered: int) -> float:
-    """Returns what one more row adds. Two repeats are worth less than one new category or topic."""
-    return 1 / (1 + 2 * times_covered)
-
-
-def _preference(item: PublishedRow) -> tuple[int, bytes]:
-    # A hash favours no part of the list, and keeps the choice steady while other rows come and go.
-    return _PREFERENCE[item.status], hashlib.blake2b(item.row.url.encode(), digest_size=8).digest()

@@ -33,8 +33,10 @@ class FileFacts(_Document):
 
 class ListFacts(_Document):
     rows: int
-    # Of the rows and their statuses: while no list's changes, there is no new version.
+    # Of the rows and their statuses, and of the blocks, doubts and barred categories that rank them, if there are any.
+    # While neither changes for any list, there is no new version.
     digest: str
+    ranking: str = ""
     licence: str | None = None
     credit: str | None = None
 

@@ -15,6 +15,7 @@ from probekeeper.progress import progress
 from probekeeper.publish.changes import ChangeKind, ChangeLog, compare_lists
 from probekeeper.publish.formats import GlobalRows, list_files
 from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
+from probekeeper.publish.priorities import Audience
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
 from probekeeper.publish.releases import (
     current_release,
@@ -54,6 +55,7 @@ class ReleaseContents:
 
     lists: Mapping[str, ListFacts]
     load: Callable[[str], ListState]
+    audiences: Mapping[str, Audience]
     # Lists that were removed on purpose.
     dropped: frozenset[str] = frozenset()
 
@@ -149,17 +151,20 @@ class Publisher:
 
     def _write_lists(self, draft: ReleaseContents, add: AddFile, changes: ChangeLog) -> None:
         global_rows = GlobalRows.of(draft.load(GLOBAL)) if GLOBAL in draft.lists else None
-        earlier = _digests(self.parent.lists) if self.parent else {}
+        earlier = self.parent.lists if self.parent else {}
         with progress("Publishing lists", len(draft.lists)) as advance:
             for name, facts in draft.lists.items():
                 state = draft.load(name)
-                for path, data in list_files(state, global_rows, self._earlier_descriptor(name)):
+                for path, data in list_files(state, global_rows, draft.audiences[name], self._earlier_descriptor(name)):
                     add(path, data)
                 if name not in earlier:
                     changes.counts[ChangeKind.ADDED] += facts.rows
                     changes.add(name, [], f"A new list. Rows: {facts.rows:,}.")
-                elif earlier[name] != facts.digest:
+                elif earlier[name].digest != facts.digest:
                     self._log_changes(state, changes)
+                elif earlier[name].ranking != facts.ranking:
+                    changes.is_reranked = True
+                    changes.add(name, [], "Its priorities, or the categories that its probes get, have changed.")
                 advance(1)
         for name in sorted(earlier.keys() - draft.lists.keys()):
             self._log_changes(ListState(name, []), changes, "The publisher no longer has this list.")
@@ -226,5 +231,5 @@ def _resumption(rollback: Manifest) -> bytes:
     return orjson.dumps({"version": rollback.version})
 
 
-def _digests(lists: Mapping[str, ListFacts]) -> dict[str, str]:
-    return {name: facts.digest for name, facts in lists.items()}
+def _digests(lists: Mapping[str, ListFacts]) -> dict[str, tuple[str, str]]:
+    return {name: (facts.digest, facts.ranking) for name, facts in lists.items()}

@@ -61,9 +61,11 @@ def pull(
 ) -> Pulled:
     """Updates `output`, a file or a folder, with one file of the newest release."""
     path = release_path(wanted)
-    if output is None or output.is_dir():
-        output = (output or Path()) / path.rpartition("/")[2]
-    return update_copy([source, *mirrors], key, output, lambda offer, held: offer.fetch(path, held))
+    return update_copy([source, *mirrors], key, output_file(path, output), lambda offer, held: offer.fetch(path, held))
+
+
+def output_file(path: str, output: Path | None) -> Path:
+    return (output or Path()) / path.rpartition("/")[2] if output is None or output.is_dir() else output
 
 
 def update_copy(mirrors: Sequence[Mirror], key: PublicKey, output: Path, make: MakeCopy) -> Pulled:

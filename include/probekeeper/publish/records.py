@@ -8,6 +8,9 @@ import orjson
 from probekeeper.errors import InputError, ProbekeeperError
 from probekeeper.lists.records import Row
 
+# For a page that we have not seen, in bytes.
+UNKNOWN_COST = 100_000
+
 
 class EarlierDateError(ProbekeeperError):
     """A release may not be built as of an earlier date than the current one."""
@@ -32,6 +35,10 @@ class PublishedRow:
     last_good_date: str = ""
     topic: str = ""
     language: str = ""
+    # The bytes that a probe downloads to test it.
+    cost: int = UNKNOWN_COST
+    # It looks like spam, unsafe or abandoned, and no curator has decided yet.
+    is_doubted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +49,8 @@ class ListState:
     listed: list[PublishedRow]
     # Why each row last changed, by URL, also for rows that have left.
     reasons: dict[str, str] = field(default_factory=dict)
+    # The URLs that are listed, but too unsafe to publish.
+    withheld: list[str] = field(default_factory=list)
 
     def digest(self) -> str:
         """Hashes all that makes a new version: the rows, their order and their statuses."""

@@ -7,17 +7,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import func, select
-
 from probekeeper.curation.removals import lost_removals, note_removals, remove_again
 from probekeeper.curation.safety import load_safety
 from probekeeper.errors import ConflictError, InputError, ProbekeeperError, SettingsError, UnsoundStateError
 from probekeeper.private_store import KEY_FILE, NEW_KEY_ADVICE, require_sound_state
-from probekeeper.publish.contents import release_contents
+from probekeeper.publish.contents import evidence_date, release_contents
+from probekeeper.publish.formats import read_rows
 from probekeeper.publish.manifest import Manifest, sequence_of
 from probekeeper.publish.publisher import Publisher
 from probekeeper.publish.records import HeldError, Publication, sha256
-from probekeeper.publish.releases import find_release, load_list, load_manifest
+from probekeeper.publish.releases import find_release, load_list, load_manifest, read_file
 from probekeeper.publish.repository.layout import TIMESTAMP
 from probekeeper.publish.repository.reminders import remind_operator
 from probekeeper.publish.retention import drop_old_releases
@@ -159,7 +158,16 @@ def roll_back(ws: Workspace, release: str) -> Publication:
         for item in load_list(ws.published, manifest, name):
             if objection := safety.objection(name, item.row.url, item.row.category_code):
                 log.warning("This release has %s on %s. %s", item.row.url, name, objection)
+        _warn_of_categories(ws, manifest, f"combined/{name}.csv", safety.denied_categories(name))
+        for folder in ("short", "mixed"):
+            _warn_of_categories(ws, manifest, f"{folder}/{name}.100.csv", safety.barred_from_short(name))
     return publication
+
+
+def _warn_of_categories(ws: Workspace, manifest: Manifest, path: str, barred: frozenset[str]) -> None:
+    rows = read_rows(read_file(ws.published, manifest, path)) if barred and path in manifest.files else []
+    if found := barred & {row.category_code for row in rows}:
+        log.warning("This release has %s in %s, which the settings do not allow.", ", ".join(sorted(found)), path)
 
 
 def signing_key(ws: Workspace) -> SigningKey:
@@ -238,6 +246,5 @@ def _release(publisher: Publisher, version: str) -> Release:
 
 def _newest_date(ws: Workspace, current: Manifest | None) -> datetime:
     """Returns the date of the evidence, so that a decision published between two past cycles bars neither."""
-    with ws.db.read() as connection:
-        judged = connection.scalar(select(func.max(cycles.c.as_of)).where(cycles.c.state == "done")) or ws.now()
+    judged = evidence_date(ws)
     return max(judged, current.as_of) if current else judged

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StringConstraints, field_validator
 
+from probekeeper.categories import CATEGORIES
+
 _Item = TypeVar("_Item")
 
 
@@ -115,6 +117,15 @@ class VerdictSettings(Section):
     )
 
 
+def _category(value: Any) -> str:
+    if (code := str(value).strip().upper()) not in CATEGORIES:
+        raise ValueError(f"{str(value)[:40]!r} is not a category code. Choose from {', '.join(sorted(CATEGORIES))}")
+    return code
+
+
+_Sensitive = Annotated[Literal["PORN", "PROV", "MILX", "HATE"], BeforeValidator(_category)]
+
+
 class RetirementPolicy(Section):
     """What leaves a list (also per list)"""
 
@@ -136,6 +147,12 @@ class RetirementPolicy(Section):
         (), description="Domains, suffixes (`.il`) or URL prefixes that may not join the list, nor the global one."
     )
     deny_file: str | None = Field(None, description="A file of more deny rules, one a line.")
+    deny_categories: Many[Annotated[str, BeforeValidator(_category)]] = Field(
+        (), description="Category codes left out of every published form of the list. The global list keeps them."
+    )
+    sensitive_in_short: Many[_Sensitive] = Field(
+        (), description="Which of PORN, PROV, MILX and HATE may be in the list's short, mixed and budget forms."
+    )
 
 
 _Language = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z]{2,3}$")]
@@ -156,7 +173,7 @@ class AdditionPolicy(Section):
         (), description="ISO 639-1 codes to search in. Default: those of a tenth or more of the list's pages."
     )
     reference_list: str = Field("global", description="The list whose mix of topics and categories is the yardstick.")
-    sensitive_categories: Many[Literal["PORN", "PROV", "MILX", "HATE"]] = Field(
+    sensitive_categories: Many[_Sensitive] = Field(
         (), description="Which of PORN, PROV, MILX and HATE may be harvested."
     )
     auto_approve_confidence: float | None = Field(

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from probekeeper.capture import warc
+from probekeeper.capture.costs import probe_bytes
 from probekeeper.capture.revisits import body_digest, lacks_body, original_of, repeats
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.errors import ConflictError
@@ -97,6 +98,7 @@ class Recorder:
                 "address": _first_address(snapshot),
                 "server_time": _server_time(snapshot),
                 "failure": failure_code(snapshot),
+                "probe_bytes": probe_bytes(snapshot),
             }
         )
         batch.data += encoded

@@ -57,10 +57,10 @@ def _unexplained_in(ws: Workspace, parent: Manifest, draft: ReleaseContents, nam
     with ws.db.read() as connection:
         query = select(urls.c.url, entries.c.changed_at, entries.c.change_reason).join_from(entries, urls)
         stamps = {row.url: row for row in connection.execute(query.where(entries.c.list_name == name))}
-    arrivals = set()
+    arrivals, state = set(), draft.load(name)
     # A clock may have been wrong, so an old stamp counts only together with a second sign.
-    for change in compare_lists(name, load_list(ws.published, parent, name), draft.load(name).listed, {}):
-        if change.kind in (ChangeKind.STATUS, ChangeKind.REORDERED):
+    for change in compare_lists(name, load_list(ws.published, parent, name), state.listed, {}):
+        if change.kind in (ChangeKind.STATUS, ChangeKind.REORDERED) or change.url in state.withheld:
             continue
         stamp = stamps.get(change.url)
         if stamp and stamp.changed_at and stamp.changed_at >= parent.created_at.replace(microsecond=999_999):

@@ -102,6 +102,8 @@ captures = Table(
     Column("server_time", Moment),
     # "stage:cause"
     Column("failure", Text),
+    # About how much a probe would have downloaded, if the visit shows that.
+    Column("probe_bytes", Integer),
     # The rest is derived from the snapshot, and `rejudge` derives it again.
     Column("verdict", Text, nullable=False),
     Column("rule", Text, nullable=False),
