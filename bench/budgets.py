@@ -13,7 +13,7 @@ from probekeeper.capture.costs import probe_bytes
 from probekeeper.capture.snapshot import Response, Snapshot
 from probekeeper.lists.sources import read_lists
 from probekeeper.publish.budgets import Budget, choose
-from probekeeper.publish.priorities import Audience, candidate, rank
+from probekeeper.publish.priorities import Audience, candidate, lot_of, rank
 from probekeeper.publish.records import PublishedRow
 from probekeeper.publish.short_forms import Priced
 
@@ -46,7 +46,7 @@ def most_varied(candidates):
         counter[key] += 1
         return counter[key]
 
-    by_lot = sorted(candidates, key=lambda one: one.lot)
+    by_lot = sorted(candidates, key=lambda one: lot_of(one.item.row.url))
     by_site = sorted(by_lot, key=lambda one: times_seen(sites, one.site))
     return sorted(by_site, key=lambda one: times_seen(categories, one.item.row.category_code))[:100]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from probekeeper.curation.sensitive import SENSITIVE, category_of_address
 from probekeeper.publish.records import PublishedRow
-from probekeeper.urls import host_of
+from probekeeper.urls import host_of, is_home_page
 from probekeeper.witnesses.blocking import Blocking
 
 # OONI's own weights, from its table url_priorities.
@@ -44,18 +44,19 @@ class Candidate(NamedTuple):
     site: str
     # Its own category, and any that its address or the global list gives it.
     categories: frozenset[str]
-    # It favours no part of the list, and keeps the choice steady while other rows come and go.
-    lot: bytes
+    # Among equals a home page goes first: it outlasts an article, and a block of the site shows there too.
+    order: tuple[bool, bytes]
 
 
 def lot_of(url: str) -> bytes:
+    """Draws lots in a way that favours no part of the list, and stays steady while other rows come and go."""
     return hashlib.blake2b(url.encode(), digest_size=8).digest()
 
 
 def candidate(item: PublishedRow, global_category: str | None = None) -> Candidate:
     url = item.row.url
     categories = frozenset(filter(None, (item.row.category_code, global_category, category_of_address(url))))
-    return Candidate(item, host_of(url).removeprefix("www."), categories, lot_of(url))
+    return Candidate(item, host_of(url).removeprefix("www."), categories, (not is_home_page(url), lot_of(url)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ class Ranked(NamedTuple):
 def rank(candidates: Iterable[Candidate], audience: Audience) -> list[Ranked]:
     """Returns every row, best first. A row loses worth for each better one of its site, topic or category."""
     nil, scored = [], []
-    for one in sorted(candidates, key=attrgetter("lot")):
+    for one in sorted(candidates, key=attrgetter("order")):
         health = _BY_STATUS.get(one.item.status, 0) if audience.may_test(one) else 0
         if health:
             weight = _WEIGHTS.get(one.item.row.category_code, _OTHER_WEIGHT) * health

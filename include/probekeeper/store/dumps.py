@@ -15,7 +15,8 @@ from probekeeper.store.migrations import VERSION_TABLE, known_revisions, migrate
 from probekeeper.store.schema import metadata
 from probekeeper.store.schema.base import Json
 
-_ROWS_PER_PART = 20_000
+# Small, since a backup shares with the last one each part that has not changed.
+_ROWS_PER_PART = 5000
 
 
 def dump_tables(database: Database) -> Iterator[tuple[str, bytes]]:
