@@ -9,7 +9,7 @@ from typing import Any
 from probekeeper.audit.records import AuditedRow
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.listed import Case
-from probekeeper.curation.proposals import AUDITED, Action, Concern, Draft, State, Strength
+from probekeeper.curation.proposals import ABANDONED, AUDITED, Action, Concern, Draft, State, Strength
 from probekeeper.curation.upkeep import says_kept_on_purpose
 from probekeeper.history.status import Status
 from probekeeper.meaning.gist import language_name
@@ -162,7 +162,7 @@ def _doubts(audited: AuditedRow, languages: Collection[str]) -> Iterator[tuple[s
     if silence := audited.silence:
         where = " and ".join(silence.sources)
         yield (
-            f"abandoned {silence.since.year}",
+            f"{ABANDONED} {silence.since.year}",
             f"It seems abandoned: the newest date in its {where} is {silence.since}",
         )
 

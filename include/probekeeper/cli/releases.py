@@ -26,7 +26,7 @@ def publish(
         typer.Option("--force", help="Publish even if nothing changed, or accept a problem that `publish` reported."),
     ] = False,
 ) -> None:
-    """Release the lists as they are now, if a row or a status has changed.
+    """Release the lists as they are now, if a row, a status or a priority has changed.
 
     Example: probekeeper publish
     """

@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.lookups import require_list
-from probekeeper.curation.sensitive import SENSITIVE, categories_by_wording
+from probekeeper.curation.safety import unharvested_categories
+from probekeeper.curation.sensitive import categories_by_wording
 from probekeeper.errors import InputError
 from probekeeper.harvest.balance import Pick, Purpose
 from probekeeper.harvest.brief import checked_brief
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 _FINAL = {
     LeadOutcome.DENIED: "It breaks a deny rule, or leads to an address that does.",
     LeadOutcome.UNSAFE: "It leads to a private address or a sinkhole.",
-    LeadOutcome.SENSITIVE: "It looks like a category that sensitive_categories does not allow.",
+    LeadOutcome.SENSITIVE: "It looks like a category that sensitive_categories or deny_categories keeps out.",
     LeadOutcome.LISTED: "It is listed already, here or on a list that the same probes test.",
     LeadOutcome.WAITING: "It waits for a decision already. `probekeeper proposals` shows it.",
     LeadOutcome.REJECTED: "A curator has rejected or retired it. `probekeeper undo` takes that back.",
@@ -87,7 +88,7 @@ def rescue(ws: Workspace, list_name: str, url: str, category: str | None = None)
     if name not in survey.names:
         raise InputError(f"{name} is for study only, so nothing is proposed for it.")
     plan = survey.plan(name)
-    gate, barred = survey.gate(plan), SENSITIVE.difference(plan.policy.sensitive_categories)
+    gate, barred = survey.gate(plan), unharvested_categories(plan.policy)
     # A denied URL is not even fetched.
     _require_not_final(url, gate.refusal(url))
     if dropped is None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
+from probekeeper.curation.safety import unharvested_categories
 from probekeeper.curation.sensitive import SENSITIVE
 from probekeeper.harvest.likeness import Rating, SubjectSpace, Wanted, rate_pages
 from probekeeper.harvest.records import Candidate, Findings, LeadOutcome
@@ -129,7 +130,7 @@ def _labelled(candidate: Candidate) -> Candidate:
 
 
 def _danger(plan: HarvestPlan, candidate: Candidate) -> LeadOutcome | None:
-    if {candidate.category, candidate.subject} & (SENSITIVE - set(plan.policy.sensitive_categories)):
+    if {candidate.category, candidate.subject} & unharvested_categories(plan.policy):
         return LeadOutcome.SENSITIVE
     if candidate.spam_kind == "links" or is_unexpected(candidate.spam_kind, [candidate.category]):
         return LeadOutcome.SPAM

@@ -37,6 +37,8 @@ def apply_brief(ws: Workspace, list_name: str, given: Brief) -> tuple[str, Brief
     is_built_here = known is None or not known.origin
     brief = given.over(Brief.from_record(known.brief)) if known and is_built_here else given
     safety = Safety(ws.settings, countries | ({name: country} if country else {}))
+    if brief.category in safety.denied_categories(name):
+        raise InputError(f"deny_categories does not allow {brief.category} on {name}. Choose another category.")
     if brief.category in SENSITIVE.difference(safety.policy_for(name).sensitive_categories):
         raise InputError(
             f"{brief.category} could endanger volunteers, and sensitive_categories does not allow it in "
