@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+from probekeeper.publish.budgets import Budget, pull_within
 from probekeeper.publish.pulling import open_remote, pull
 from probekeeper.publish.steps import publish, rotate_keys, signing_key
 from probekeeper.workspace import Workspace
@@ -36,6 +37,8 @@ def test_either_pull_works_before_and_after_a_released_home_gains_tuf(home, tmp_
         key, mirror, output = signing_key(ws).public, open_remote(server.url), tmp_path / "aq.txt"
         assert old_pull(mirror.read, key, "aq", output).is_new
         assert not pull(mirror, key, "aq", output).is_new
+        assert len(pull_within(Budget.parse("5"), [mirror], key, "aq", tmp_path / "few.txt")[1]) == 5
+        assert "priorities changed" in publish(ws).summary
         assert not publish(ws).is_new
         stock = StockProbe(server.url, ws.published.get("tuf/1.root.json"), tmp_path)
         assert stock.fetch("lists/aq.txt") == output.read_text() == released(ws, "lists/aq.txt")

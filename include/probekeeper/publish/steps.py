@@ -47,7 +47,7 @@ _LIST_TABLES = (lists, entries, urls, decisions, cycles, releases, row_checks, r
 
 
 def publish(ws: Workspace, as_of: datetime | None = None, *, force: bool = False) -> Publication:
-    """Makes a release if a row, a status or a priority has changed. Raises EarlierDateError, HeldError or UnsoundStateError.
+    """Releases any changed row, status or priority. Raises EarlierDateError, HeldError or UnsoundStateError.
 
     `force` makes one anyway, and accepts each fault whose message offers that.
     """
