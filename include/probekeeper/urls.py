@@ -36,7 +36,7 @@ def ascii_host(host: str) -> str:
     return host.lower().removesuffix(".")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def host_of(url: str) -> str:
     """The URL's `ascii_host`, or "" if it has none."""
     try:

@@ -28,8 +28,9 @@ class GlobalRows:
     results: dict[str, dict[str, str]]
     # By URL, the best first.
     candidates: dict[str, Candidate]
-    # By spelling key.
+    # By spelling key. Only a row on one of the `sites` need be looked up.
     categories: dict[str, str]
+    sites: frozenset[str]
 
     @classmethod
     def of(cls, state: ListState) -> Self:
@@ -40,7 +41,13 @@ class GlobalRows:
             {row.url: _result(row, GLOBAL) for row in rows},
             {item.row.url: found[item.row.url] for item, _ in rank(found.values(), Audience(barred=frozenset()))},
             {spelling_key(row.url): row.category_code for row in rows},
+            frozenset(one.site for one in found.values()),
         )
+
+    def candidate(self, item: PublishedRow) -> Candidate:
+        """Makes a candidate of another list's row, with the category that the global list gives its URL."""
+        one = candidate(item)
+        return candidate(item, self.categories.get(spelling_key(item.row.url))) if one.site in self.sites else one
 
 
 def list_files(
@@ -71,8 +78,7 @@ def list_files(
         yield f"combined/{name}.csv", own_csv + b"".join([global_rows.csv_lines[url] for url in shared])
         yield f"combined/{name}.txt", own_text + as_lines(shared)
         yield f"combined/{name}.json", _test_list(results + [global_rows.results[url] for url in shared])
-    known = global_rows.categories if global_rows else {}
-    candidates = [candidate(item, known.get(spelling_key(item.row.url))) for item in state.listed]
+    candidates = list(map(global_rows.candidate if global_rows else candidate, state.listed))
     yield from short_files(name, candidates, None if joining is None else list(joining.values()), audience)
 
 
