@@ -108,6 +108,14 @@ def test_a_request_for_a_pause_gets_no_second_try(web, status, headers):
     assert (fault(fetch(URL)), len(web.requests)) == ("body/reset", 1)
 
 
+@pytest.mark.parametrize("curve", ["secp384r1", "X25519"])
+def test_a_server_without_our_first_tries_curve_is_reached(web, curve):
+    web.serve(url := "https://hardened.example/", PAGE)
+    web.context_for("hardened.example").set_ecdh_curve(curve)
+    snapshot = fetch(url)
+    assert (snapshot.final.status, snapshot.facts["client"]) == (200, "curl")
+
+
 def test_an_ordinary_page_does_not_load_curl(web):
     code = f"import sys, tests.support.capturing as c; assert c.fetch({URL!r}).final; print('curl_cffi' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

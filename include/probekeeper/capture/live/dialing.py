@@ -81,7 +81,7 @@ class Dial:
             found = await asyncio.get_running_loop().getaddrinfo(proxy.host, proxy.port, type=socket.SOCK_STREAM)
             addresses = tuple(str(entry[4][0]) for entry in found)
         connected = await open_socket(addresses, proxy.port)
-        return await _attach(connected, protocol, proxy.host if proxy.scheme == "https" else None)
+        return await _attach(connected, protocol, proxy.host if proxy.scheme == "https" else None, for_proxy=True)
 
     async def _connect_through(self, proxy: Proxy, protocol: asyncio.Protocol, with_tls: bool) -> asyncio.Transport:
         target = self.route.target
@@ -114,9 +114,12 @@ def proxy_refusal(status: int) -> CaptureError:
     return CaptureError(Stage.PROXY, cause, f"the proxy answered {status}")
 
 
-async def _attach(connected: socket.socket, protocol: asyncio.Protocol, tls_name: str | None) -> asyncio.Transport:
+async def _attach(
+    connected: socket.socket, protocol: asyncio.Protocol, tls_name: str | None, *, for_proxy: bool = False
+) -> asyncio.Transport:
+    context = client_context(for_proxy=for_proxy) if tls_name else None
     transport, _ = await asyncio.get_running_loop().create_connection(
-        lambda: protocol, sock=connected, ssl=client_context() if tls_name else None, server_hostname=tls_name
+        lambda: protocol, sock=connected, ssl=context, server_hostname=tls_name
     )
     return transport
 

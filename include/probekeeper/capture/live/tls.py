@@ -26,17 +26,21 @@ def check_authorities() -> None:
         client_context()
 
 
-def client_context() -> ssl.SSLContext:
-    return _context(*own_authorities())
+def client_context(*, for_proxy: bool = False) -> ssl.SSLContext:
+    return _context(*own_authorities(), for_proxy)
 
 
 @lru_cache(maxsize=4)
-def _context(file: str | None, folder: str | None) -> ssl.SSLContext:
+def _context(file: str | None, folder: str | None, for_proxy: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_alpn_protocols(["http/1.1"])
     # Python's own list leaves out ciphers that browsers still accept and old sites still need.
     context.set_ciphers("DEFAULT")
     context.options |= getattr(ssl, "OP_LEGACY_SERVER_CONNECT", 0x4)
+    if not for_proxy:
+        # X25519 makes a handshake four times as costly in Debian's OpenSSL 3.0. TLS 1.3 requires P-256 of every
+        # server, and one that lacks it gets curl's second try.
+        context.set_ecdh_curve("prime256v1")
     try:
         context.load_verify_locations(file or certifi.where(), folder)
     except OSError as error:
