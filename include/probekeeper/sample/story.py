@@ -34,6 +34,8 @@ _WEEKS = 5
 _ALSO_GLOBAL = "refuge-counsel"
 _MARK = "# Written by `probekeeper sample`, which replaces this whole folder each time."
 _SETTINGS = f"""{_MARK}
+# Its cycles are a week apart.
+timestamp_days = 14
 browser = "off"
 embedding_model = "off"
 host_delay = 0
