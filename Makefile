@@ -31,7 +31,7 @@ endif
 airflow: browser ## Start a local Airflow with the DAGs; takes LISTS and PORT
 	@$(TAKE_LISTS); exec $(BIN)/probekeeper airflow $(if $(PORT),--port "$(PORT)") "$$@"
 
-browser: install
+browser: install ## Install probekeeper, and Chromium for pages that need scripts
 	@$(BIN)/python scripts/install_tools.py chromium || echo "Going on without a browser." >&2
 
 tools: install ## Install the servers, browser and model that the tests use

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 from typer.core import TyperGroup
@@ -16,12 +17,15 @@ from scripts.write_reference import PAGES, all_commands, top_commands
 from tests.support.archive_server import ArchiveServer
 from tests.support.cli import Cli
 from tests.support.crawl_server import CommonCrawl
-from tests.support.scenes import CASINO, dying, numbered, site_page, write_list, write_warc
+from tests.support.scenes import CASINO, NOT_FOUND, PARKED, dying, numbered, site_page, write_list, write_warc
 from tests.support.services import ROOT
 from tests.support.web import Reply
 
 MANUAL = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 URLS = [*numbered(12), "http://illegal.example/", "http://heart-friends.example/"]
+# The list that the manual audits has one site that died, as the archive saw too.
+AUDITED, DIED = numbered(4, "paper"), "http://weekly.example/"
+SEED = "https://example.org/vote"
 # These run until they are stopped, or need the corpus. Tests of their own start them.
 STARTED_ELSEWHERE = {"serve", "airflow", "train"}
 
@@ -79,21 +83,33 @@ def stand_ins(tmp_path, monkeypatch, proxied_web):
     monkeypatch.chdir(tmp_path)
     lists = tmp_path / "test-lists" / "lists"
     lists.mkdir(parents=True)
-    write_list(lists / "ir.csv", URLS)
+    write_list(lists / "ir.csv", URLS[:-1])
+    write_list(lists / "global.csv", URLS[-1:])
     shutil.copytree(lists, tmp_path / "lists")
+    write_list(lists / "ke.csv", [*AUDITED, DIED])
     for git in ("init -q", "add .", "-c user.name=test -c user.email=test@example.org commit -qm Lists"):
         subprocess.run(["git", "-C", lists.parent, *git.split()], check=True)
     write_warc(tmp_path / "crawl.warc.gz", dying(URLS[0], CASINO, days=()))
-    for url in URLS:
+    for url in [*URLS, *AUDITED, SEED]:
         proxied_web.serve(url, site_page(url))
+    proxied_web.serve(DIED, PARKED)
     published = tmp_path / ".probekeeper" / "published"
-    proxied_web.serve("https://lists.example.org/*", lambda request: Reply((published / request.path[1:]).read_bytes()))
+
+    def release_file(request):
+        path = published / request.path[1:]
+        return Reply(path.read_bytes()) if path.is_file() else NOT_FOUND
+
+    proxied_web.serve("https://lists.example.org/*", release_file)
     with ArchiveServer() as archive, CommonCrawl() as crawl:
         for server in (archive, crawl):
             server.add(URLS[0], "2024-01-15", site_page(URLS[0]).body)
+        archive.add(DIED, "2024-01-02", site_page(DIED).body)
+        archive.add(DIED, "2024-06-01", PARKED.body)
         settings = {"browser": "off", "wayback_url": archive.url, "harvest_sources": "links", "deny": "site1.example"}
         for name, value in {**settings, **crawl.settings}.items():
             monkeypatch.setenv(f"PROBEKEEPER_{name.upper()}", value)
+        monkeypatch.setenv("PROBEKEEPER_WITNESSES", "archive")
+        monkeypatch.setenv("PROBEKEEPER_BLOCKING_EVIDENCE", "off")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         run(["run", "lists"])
         (tmp_path / "probekeeper.pub").write_text(run(["public-key"]))
@@ -115,3 +131,5 @@ def test_the_commands_of_each_page_run_in_order(page, stand_ins):
     for words in commands(page):
         if words[0] not in STARTED_ELSEWHERE:
             run([stand_ins.get(word, word) for word in words])
+    if any("--branch" in words for words in commands(page)):
+        assert DIED in Path("ke.md").read_text()

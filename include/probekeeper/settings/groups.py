@@ -97,7 +97,7 @@ class CaptureSettings(Section):
     browser: str = Field("auto", description="`auto` finds Chromium on PATH, `off` never renders, or give its path.")
     render_all: bool = Field(False, description="Render every page, not only the doubtful ones.")
     render_budget: int = Field(500, ge=0, description="The most doubtful pages rendered in one cycle.")
-    second_vantage: str | None = Field(None, description="A proxy URL whose view must agree before a last strike.")
+    second_vantage: str | None = Field(None, description="A proxy URL whose view must agree with each dead verdict.")
 
 
 class VerdictSettings(Section):
