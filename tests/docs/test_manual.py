@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -85,7 +84,6 @@ def stand_ins(tmp_path, monkeypatch, proxied_web):
     lists.mkdir(parents=True)
     write_list(lists / "ir.csv", URLS[:-1])
     write_list(lists / "global.csv", URLS[-1:])
-    shutil.copytree(lists, tmp_path / "lists")
     write_list(lists / "ke.csv", [*AUDITED, DIED])
     for git in ("init -q", "add .", "-c user.name=test -c user.email=test@example.org commit -qm Lists"):
         subprocess.run(["git", "-C", lists.parent, *git.split()], check=True)
@@ -111,7 +109,7 @@ def stand_ins(tmp_path, monkeypatch, proxied_web):
         monkeypatch.setenv("PROBEKEEPER_WITNESSES", "archive")
         monkeypatch.setenv("PROBEKEEPER_BLOCKING_EVIDENCE", "off")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        run(["run", "lists"])
+        run(["run", str(lists / "global.csv"), str(lists / "ir.csv")])
         (tmp_path / "probekeeper.pub").write_text(run(["public-key"]))
         yield {
             "https://github.com/citizenlab/test-lists.git": lists.parent.as_uri(),
