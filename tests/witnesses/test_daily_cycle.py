@@ -9,7 +9,7 @@ from probekeeper.store.schema.lists import proposals
 from probekeeper.witnesses.testimony import Testimony
 from tests.support.scenes import NOT_FOUND, PARKED, START, dying, numbered, site_page
 from tests.support.stand_in import Answer
-from tests.support.web import Reply
+from tests.support.web import reset
 
 OTHER, URL = numbered(2)
 DOMAIN = "site1.example"
@@ -107,7 +107,8 @@ def test_a_site_that_only_refuses_foreigners_is_not_unreachable(scene, servers, 
     servers.ooni.observe(DOMAIN, "ke", on(88), failure="none" if answers_at_home else "tcp.connection_refused")
     web.serve(URL, site_page(URL))
     visit(scene, 0)
-    web.serve(URL, Reply("<h1>Forbidden</h1>", 403))
+    # It hangs up on us. A refusal in words would be a wall, which needs no witness.
+    web.serve(URL, reset)
     visit(scene, 1, 92)
     expected = ("alive", set()) if answers_at_home else ("unreachable", RETIRE)
     assert (scene.status(URL)["status"], scene.asked()) == expected
