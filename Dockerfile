@@ -13,7 +13,8 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates chromium-headless-shell git \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 50000 probekeeper \
-    && install -d -o probekeeper -g probekeeper /home/probekeeper/airflow /home/probekeeper/state
+    && install -d -o probekeeper -g probekeeper /home/probekeeper/airflow /home/probekeeper/state \
+        /home/probekeeper/.cache /home/probekeeper/.cache/huggingface
 COPY --from=build /opt/venv /opt/venv
 COPY dags /opt/probekeeper/dags
 COPY plugins /opt/probekeeper/plugins

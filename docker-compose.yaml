@@ -167,6 +167,8 @@ services:
     command: [airflow, celery, worker]
     scale: 2
     shm_size: 1gb # For Chromium.
+    # Or each new container would download and prepare the model again.
+    volumes: ["models:/home/probekeeper/.cache/huggingface"]
     # Docker's own filter forbids the namespaces that Chromium's sandbox is made of.
     security_opt: ["no-new-privileges:true", "seccomp=deploy/seccomp.json"]
     depends_on:
@@ -192,5 +194,6 @@ configs:
       ]}
 
 volumes:
+  models:
   postgres:
   s3:

@@ -52,8 +52,12 @@ def test_every_lasting_service_has_a_health_check(services):
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["prepare"]
 
 
-def test_workers_can_be_scaled_and_share_no_folder(services):
-    assert not {"container_name", "ports", "volumes", "hostname"} & set(services["worker"])
+def test_workers_can_be_scaled_and_share_only_the_model(services):
+    assert not {"container_name", "ports", "hostname"} & set(services["worker"])
+    [volume] = services["worker"]["volumes"]
+    assert (volume["type"], volume["target"]) == ("volume", "/home/probekeeper/.cache/huggingface")
+    # A new volume takes its owner from the image's folder.
+    assert volume["target"] in (ROOT / "Dockerfile").read_text().split()
 
 
 def test_the_settings_file_is_valid():
