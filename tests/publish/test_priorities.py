@@ -14,6 +14,8 @@ from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.queue import raise_proposals
 from probekeeper.curation.safety import check_settings, load_safety, unharvested_categories
 from probekeeper.errors import InputError, SettingsError
+from probekeeper.harvest.brief import Brief
+from probekeeper.harvest.seeding import apply_brief
 from probekeeper.publish.budgets import Budget, choose, pull_within
 from probekeeper.publish.pulling import open_remote
 from probekeeper.publish.short_forms import Priced
@@ -75,6 +77,19 @@ def test_a_denial_that_touches_only_global_rows_is_still_released(configured):
         [site("kept")],
         [site("bet")],
     ]
+
+
+def test_a_theme_list_takes_no_global_row_that_its_countrys_rules_forbid(configured):
+    ws = configured(lists={"mw": {"deny": ["denied.example"], "sensitive_categories": ["MILX"]}})
+    listed(ws, "vote", {"kept": "NEWS", "http://hate.example": "REL"})
+    listed(ws, "global", {"world": "NEWS", "denied": "NEWS", "adult": "PORN", "hate": "HATE", "armed": "MILX"})
+    apply_brief(ws, "vote", Brief(country="mw"))
+    publish(ws)
+    assert released(ws, "lists/vote.txt").split() == [site("kept")]
+    assert released(ws, "combined/vote.txt").split() == [site("kept"), site("world"), site("armed")]
+    ws = configured(lists={"mw": {"deny": ["denied.example"]}})
+    assert publish(ws).is_new
+    assert released(ws, "combined/vote.txt").split() == [site("kept"), site("world")]
 
 
 def test_settings_that_miss_their_aim_are_named(configured):
@@ -229,3 +244,6 @@ def test_pull_with_a_budget(configured, cli, tmp_path):
             with pytest.raises(InputError, match=why):
                 pulled(budget, wanted)
         assert len(output.read_text().split()) == 41
+        publish(configured(deny_categories=["NEWS"]))
+        assert "no URL" in cli("pull", server.url, "ke", "--public-key", key, "--budget=5", "--output", output).stderr
+        assert output.read_text() == ""

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from sqlalchemy import Connection, and_, or_, select
@@ -39,11 +39,14 @@ class Audiences:
             # A curator's removal must still reach the probes.
             log.warning("Priorities take no account of blocking in this release. %s", error)
 
-    def of(self, name: str, safety: Safety, country: str, urls: Container[str]) -> Audience:
-        """`urls` are those of the list, and of the global list."""
+    def of(self, name: str, safety: Safety, country: str, own: Iterable[str], in_global: Mapping[str, str]) -> Audience:
+        """`own` are the list's URLs, and `in_global` has the category of each global one."""
+        urls = {*own, *in_global}
         if name == GLOBAL:
             # It is tested everywhere, so a block in any one country counts, and counts least.
             blocked = {url: 1 for levels in self._levels.values() for url in levels if url in urls}
         else:
             blocked = {url: level for url, level in self._levels[country].items() if url in urls}
-        return Audience(safety.denied_categories(name), safety.barred_from_short(name), blocked)
+        joining = in_global.items() if safety.is_theme_list(name) else ()
+        forbidden = frozenset(url for url, code in joining if safety.objection(name, url, code))
+        return Audience(safety.denied_categories(name), safety.barred_from_short(name), blocked, forbidden)

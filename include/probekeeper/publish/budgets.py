@@ -1,5 +1,6 @@
 """Chooses the URLs that a probe can afford to test."""
 
+import logging
 import re
 import secrets
 from bisect import bisect_right
@@ -19,6 +20,8 @@ from probekeeper.publish.pulling import Pulled, output_file, release_path, updat
 from probekeeper.publish.short_forms import Priced, priorities_path, read_priorities
 from probekeeper.publish.signing import PublicKey
 from probekeeper.textfiles import write_file
+
+log = logging.getLogger(__name__)
 
 _UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _BUDGET = re.compile(rf"([0-9]{{1,12}})|([0-9]{{1,12}}(?:\.[0-9]{{1,6}})?) ?({'|'.join(_UNITS)})")
@@ -88,12 +91,12 @@ def pull_within(
         turn = turn_file.read_bytes() if turn_file.is_file() else secrets.token_bytes(8)
         chosen[:], turn = choose(rows, budget, turn)
         if not chosen:
-            cheapest = min((row.cost for row in rows if row.priority), default=None)
-            raise InputError(
-                f"No URL of {wanted} fits: the cheapest takes {cheapest:,} bytes. Give a larger --budget."
-                if cheapest
-                else f"{wanted} has no URL that is both safe and worth testing now. Try another list."
-            )
+            if cheapest := min((row.cost for row in rows if row.priority), default=None):
+                raise InputError(
+                    f"No URL of {wanted} fits: the cheapest takes {cheapest:,} bytes. Give a larger --budget."
+                )
+            # To fail would keep the last copy, whose URLs may have been withdrawn as unsafe.
+            log.warning("%s has no URL that is both safe and worth testing now, so %s is empty.", wanted, file)
         write_file(turn_file, turn)
         return as_lines(row.url for row in chosen)
 

@@ -68,8 +68,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
 
             def sum_up(state: ListState) -> tuple[ListFacts, Audience]:
                 country = countries.get(state.name) or (country_of(state.name) or "").lower()
-                tested = {*in_global, *(item.row.url for item in state.listed)}
-                audience = audiences.of(state.name, safety, country, tested)
+                audience = audiences.of(state.name, safety, country, (item.row.url for item in state.listed), in_global)
                 ranking = _ranking_digest(state, audience, set(in_global.values()))
                 return ListFacts(rows=len(state.listed), digest=state.digest(), ranking=ranking), audience
 
@@ -183,7 +182,7 @@ def _made_safe(
         url, code = item.row.url, item.row.category_code
         objection = safety.objection(name, url, code, public=True)
         barring = objection if safety.is_theme_list(name) else None
-        if not barring and safety.denied_categories(name):
+        if not barring and (safety.denied_categories(name) or safety.is_theme_list(name)):
             categories = candidate(item, global_categories.get(spelling_key(url))).categories
             barring = safety.category_objection(name, categories)
         if barring:
@@ -203,7 +202,7 @@ def _ranking_digest(state: ListState, audience: Audience, global_codes: set[str]
     marks = (
         [item.row.url for item in state.listed if item.is_doubted],
         sorted(audience.blocked.items()),
-        sorted(audience.denied),
+        sorted(audience.denied | audience.forbidden),
         sorted(audience.barred & present),
         # An address may give a category that no row has.
         sorted(SENSITIVE - audience.barred),

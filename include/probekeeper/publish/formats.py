@@ -71,7 +71,7 @@ def list_files(
         joining = {
             url: one
             for url, one in global_rows.candidates.items()
-            if url not in own and audience.denied.isdisjoint(one.categories)
+            if url not in own and url not in audience.forbidden and audience.denied.isdisjoint(one.categories)
             if not (unsafe and spelling_key(url) in unsafe)
         }
         shared = [url for url in global_rows.results if url in joining]

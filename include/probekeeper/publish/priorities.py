@@ -68,6 +68,8 @@ class Audience:
     barred: frozenset[str] = SENSITIVE
     # By URL, the `blocking_level` in its country.
     blocked: Mapping[str, int] = field(default_factory=dict)
+    # The global URLs that a theme list's rules forbid.
+    forbidden: frozenset[str] = frozenset()
 
     def may_test(self, one: Candidate) -> bool:
         return not one.item.is_doubted and self.barred.isdisjoint(one.categories)
