@@ -13,10 +13,15 @@ from probekeeper.store.schema.topics import candidates
 from tests.support.scenes import NOT_FOUND
 from tests.support.search_servers import Document, Searxng
 from tests.support.shelves import shelve
-from tests.support.subjects import listed, page, text
+from tests.support.subjects import WORDS, listed, page, text
 from tests.support.web import redirect
 
 ADULT = "<p>" + "Free porn, XXX and hentai. " * 3
+CASINO = "<p>" + "Casino slots, poker, roulette, jackpot, blackjack, baccarat, betting. Deposit now, free spins. " * 9
+ATTIRE = (
+    "bra panties corset stockings underwear swimwear glamour seductive lace garter bodice nightgown negligee "
+    "swimsuit camisole satin bustier"
+)
 
 
 class World:
@@ -218,3 +223,43 @@ def test_flags_for_an_imported_list_last_one_harvest_and_its_searches_name_its_c
     assert world.waiting().keys() - money <= health
     assert world.waiting().keys() & health
     assert any(query.endswith(" Malawi") for query in world.engine.queries)
+
+
+@pytest.mark.slow
+def test_a_harvest_that_builds_a_list_expects_a_new_home(world, tmp_path):
+    assert "right --home?" in world.cli("--home", tmp_path / "a", "harvest", expect=1).stderr
+    assert "right --home?" not in world.cli("--home", tmp_path / "b", "harvest", "care", *world.seeds("health")).stderr
+
+
+@pytest.mark.slow
+def test_no_category_hides_a_forbidden_subject_in_a_harvest_or_a_rescue(world, model_folder, monkeypatch):
+    # The words alone must not give the page away.
+    monkeypatch.setitem(WORDS["en"], "attire", ATTIRE)
+    world.set(embedding_model=model_folder, whole_encoder="false")
+    (world.cli.home / "probekeeper.toml").write_text('[lists.mw]\ndeny_categories = ["ENV", "GMB"]\n')
+    named = "<p>In Malawi."
+    read = {world.site(f"{subject}.example", subject, extra=named) for subject in ("attire", "nature")}
+    unread = [world.site(f"late{number}.example", "sport", extra=named) for number in range(2)]
+    for url in unread:
+        world.web.serve(url, NOT_FOUND)
+    world.cli("harvest", "care", "--country=MW", "--category=COMM", "--keyword=Malawi")
+    assert not world.waiting()
+    assert world.dropped() == dict.fromkeys(read, "sensitive") | dict.fromkeys(unread, "dead")
+    world.site("late0.example", "attire", indexed=False)
+    world.site("late1.example", "sport", extra=CASINO, indexed=False)
+    for url in (*unread, *read):
+        assert "keeps out" in world.cli("harvest", "care", "--rescue", url, "--category=NEWS", expect=1).stderr
+        world.set(embedding_model="off")
+
+
+@pytest.mark.slow
+def test_a_sensitive_page_that_is_allowed_is_proposed_as_what_it_is(world):
+    world.set(sensitive_categories="PORN")
+    seeds = world.seeds("health", "health")
+    plain, adult = world.site("clinic.example", "health"), world.site("adult.example", "health", extra=ADULT)
+    world.web.serve(late := world.site("late.example", "health"), NOT_FOUND)
+    world.cli("harvest", "care", "--category=PUBH", *seeds)
+    world.site("late.example", "health", extra=ADULT, indexed=False)
+    world.cli("harvest", "care", "--rescue", late)
+    categories = {url: row["category_code"] for url, row in world.waiting().items()}
+    assert categories == {plain: "PUBH", adult: "PORN", late: "PORN"}

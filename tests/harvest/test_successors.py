@@ -247,6 +247,16 @@ def test_a_step_on_the_way_that_one_list_denies_bars_that_list_alone(world, wiki
         assert [row.list_name for row in connection.execute(queue())] == ["yy"]
 
 
+@pytest.mark.parametrize("code", ["GMB", "PORN"])
+def test_a_site_that_the_global_list_puts_in_a_forbidden_category_gets_no_successor(world, tmp_path, code):
+    world.publish(NEW, page())
+    ws = world.workspace(died(), lists={"xx": {"deny_categories": ["GMB"]}})
+    (path := tmp_path / "global.csv").write_text(f"url,category_code\nhttps://www.lantern.example/,{code}\n")
+    import_lists(ws, [str(path)])
+    assert [searched.successors for searched in find_successors(ws)] == [[NEW]]
+    assert proposed(ws) == []
+
+
 def test_a_damaged_snapshot_is_named(world, caplog):
     ws = world.workspace(died())
     for path in ws.settings.home.rglob("*.warc.gz"):

@@ -75,7 +75,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 ListOption = Annotated[str | None, typer.Option("--list", metavar="NAME", help="Only this list.")]
 
 
-def open_workspace() -> "Workspace":
+def open_workspace(*, may_be_new: bool = False) -> "Workspace":
     from probekeeper.workspace import DATABASE_FILE, Workspace
 
     context = _CONTEXT.get()
@@ -85,7 +85,7 @@ def open_workspace() -> "Workspace":
     settings = workspace.settings
     logs.configure_logging(settings)
     has_state = settings.database_url or (settings.home / DATABASE_FILE).exists()
-    if not has_state and context.find_root().invoked_subcommand not in _NEED_NO_EARLIER_STATE:
+    if not (has_state or may_be_new) and context.find_root().invoked_subcommand not in _NEED_NO_EARLIER_STATE:
         logging.getLogger(__name__).warning("Nothing has been run in %s yet. Is that the right --home?", settings.home)
     return workspace
 

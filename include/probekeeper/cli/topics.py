@@ -66,7 +66,7 @@ def harvest(
 def _harvest(lists: list[str], brief: "Brief | None", output: Format) -> None:
     from probekeeper.harvest.steps import harvest as run_harvest
 
-    summary = run_harvest(open_workspace(), lists, brief)
+    summary = run_harvest(open_workspace(may_be_new=bool(brief and (brief.keywords or brief.seeds))), lists, brief)
     records = [asdict(result) for result in summary.lists]
     if output is Format.TEXT:
         for record in records:

@@ -101,13 +101,14 @@ class Vetter:
             return refusal
         if (reading := visit.reading) is None:
             return Candidate(lead, extract_text("", "und")) if lead.is_suggestion else LeadOutcome.NO_TEXT
-        if categories_by_wording(reading) - set(self._plan.policy.sensitive_categories):
+        if (sensitive := categories_by_wording(reading)) - set(self._plan.policy.sensitive_categories):
             return LeadOutcome.SENSITIVE
         extract = extract_page(reading)
         if not lead.is_suggestion and len(extract.all_words()) < LEAST_WORDS:
             return LeadOutcome.NO_TEXT
         age, tie = freshness(reading, self._ws.now()), tie_to_country(self._plan.country, lead.url, extract)
-        return Candidate(lead, extract, age, spam_kind(reading), reading.fingerprint, tie=tie)
+        subject = min(sensitive, default="")
+        return Candidate(lead, extract, age, spam_kind(reading), reading.fingerprint, subject=subject, tie=tie)
 
     def _is_in_language(self, candidate: Candidate) -> bool:
         lead, plan = candidate.lead, self._plan

@@ -9,20 +9,23 @@ from sqlalchemy import select
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
 from probekeeper.curation.lookups import require_list
 from probekeeper.curation.safety import unharvested_categories
-from probekeeper.curation.sensitive import categories_by_wording
+from probekeeper.curation.sensitive import SENSITIVE, categories_by_wording
 from probekeeper.errors import InputError
 from probekeeper.harvest.balance import Pick, Purpose
 from probekeeper.harvest.brief import checked_brief
 from probekeeper.harvest.candidates import refusal_after_fetch
+from probekeeper.harvest.likeness import SubjectSpace
 from probekeeper.harvest.proposing import propose
 from probekeeper.harvest.records import Candidate, Findings, Lead, LeadOutcome
 from probekeeper.harvest.survey import Survey
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.meaning.extract import extract_page, extract_text
+from probekeeper.meaning.tools import Tools
 from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import urls
 from probekeeper.store.schema.topics import candidates
 from probekeeper.topics.gists import Gister
+from probekeeper.verdicts.spam import spam_kind
 from probekeeper.visits.checking import check_newcomers
 from probekeeper.workspace import Workspace
 
@@ -93,23 +96,29 @@ def rescue(ws: Workspace, list_name: str, url: str, category: str | None = None)
     _require_not_final(url, gate.refusal(url))
     if dropped is None:
         raise InputError(f"No harvest for {name} has dropped {url}. Copy it from `harvest --dropped`, or use `add`.")
-    code = (given and given.category) or dropped.category_code or plan.brief.category
     [visit] = check_newcomers(ws, [url])
     _require_not_final(url, refusal := refusal_after_fetch(visit.snapshot, visit.judgement, gate))
-    reading = visit.reading
-    if barred & {code, dropped.category_code, dropped.subject, *(categories_by_wording(reading) if reading else ())}:
+    reading, tools = visit.reading, Tools(ws)
+    extract = extract_page(reading) if reading else extract_text("", "und")
+    # The harvest may have dropped it unread, and the page may have changed since.
+    subject = SubjectSpace(tools.embedder).plain_subjects([extract])[0] if reading and tools.embedder else ""
+    subject, by_wording = subject or dropped.subject, categories_by_wording(reading) if reading else set()
+    sensitive = min(SENSITIVE & {subject, *by_wording}, default=None)
+    code = (given and given.category) or sensitive or dropped.category_code or plan.brief.category
+    candidate = Candidate(
+        Lead(url, url, dropped.source, dropped.query, needs_curator=True),
+        extract,
+        spam_kind=spam_kind(reading) if reading else None,
+        fingerprint=reading.fingerprint if reading else 0,
+        category=code or (subject if subject in CATEGORIES else UNCATEGORISED),
+        subject=subject,
+        likeness=dropped.likeness,
+    )
+    if barred & {*candidate.categories_shown, dropped.category_code, dropped.subject, *by_wording}:
         _require_not_final(url, LeadOutcome.SENSITIVE)
     if refusal and refusal is not LeadOutcome.SEED:
         log.warning("%s is %s today. %s", url, visit.judgement.verdict, visit.judgement.reason)
-    candidate = Candidate(
-        Lead(url, url, dropped.source, dropped.query, needs_curator=True),
-        extract_page(reading) if reading else extract_text("", "und"),
-        fingerprint=reading.fingerprint if reading else 0,
-        category=code or (dropped.subject if dropped.subject in CATEGORIES else UNCATEGORISED),
-        subject=dropped.subject,
-        likeness=dropped.likeness,
-    )
-    proposed, _approved = propose(ws, Gister(ws), plan, [Pick(candidate, Purpose.RESCUED)], Findings())
+    proposed, _approved = propose(ws, Gister(ws, tools), plan, [Pick(candidate, Purpose.RESCUED)], Findings())
     _require_not_final(url, None if proposed else LeadOutcome.REJECTED)
     return proposed[0]
 

@@ -38,9 +38,14 @@ class Rater:
             return
         if self.space:
             subjects = self.space.plain_subjects([candidate.extract for candidate in found])
-            found = [replace(candidate, subject=subject) for candidate, subject in zip(found, subjects, strict=True)]
+            barred = unharvested_categories(plan.policy)
+            # What sensitive terms have shown gives way only to a subject that is not allowed.
+            found = [
+                page if page.subject in SENSITIVE and subject not in barred else replace(page, subject=subject)
+                for page, subject in zip(found, subjects, strict=True)
+            ]
         for candidate, doubt in self._by_brief(plan.wanted, found) if plan.wanted else self._by_list(plan, found):
-            findings.note(candidate, _danger(plan, candidate) or doubt or LeadOutcome.SPARE)
+            findings.note(_unmasked(candidate), _danger(plan, candidate) or doubt or LeadOutcome.SPARE)
 
     def _by_brief(self, wanted: Wanted, found: Sequence[Candidate]) -> list[tuple[Candidate, LeadOutcome | None]]:
         rated = []
@@ -129,8 +134,15 @@ def _labelled(candidate: Candidate) -> Candidate:
     return replace(candidate, category=subject if subject in CATEGORIES else UNCATEGORISED, category_confidence=0.0)
 
 
+def _unmasked(candidate: Candidate) -> Candidate:
+    """Names a sensitive page as such. Under another category it would reach the short forms."""
+    if candidate.subject not in SENSITIVE or candidate.category in SENSITIVE:
+        return candidate
+    return replace(candidate, category=candidate.subject, category_confidence=0.0)
+
+
 def _danger(plan: HarvestPlan, candidate: Candidate) -> LeadOutcome | None:
-    if {candidate.category, candidate.subject} & unharvested_categories(plan.policy):
+    if candidate.categories_shown & unharvested_categories(plan.policy):
         return LeadOutcome.SENSITIVE
     if candidate.spam_kind == "links" or is_unexpected(candidate.spam_kind, [candidate.category]):
         return LeadOutcome.SPAM

@@ -88,7 +88,7 @@ class Candidate:
     topic_id: int | None = None
     # 1000 if it is among Chrome's top thousand sites in the country, and so on.
     chrome_rank: int | None = None
-    # What the page is plainly about, by the model alone: a category code, another subject, or empty.
+    # What the page is plainly about, by sensitive terms or the model alone: a category code, another subject, or empty.
     subject: str = ""
     # To what is wanted, with the bar at a half. None if it was not rated.
     likeness: float | None = None
@@ -104,6 +104,11 @@ class Candidate:
     def confidence(self) -> float:
         """How sure the category is. The model must pick one, so it counts in full only for a typical page."""
         return round(self.category_confidence * (1 + self.relevance) / 2, 4)
+
+    @property
+    def categories_shown(self) -> set[str]:
+        """All that it may be of. The category that someone gives it hides neither its subject nor its trade."""
+        return {self.category, self.subject, "GMB" if self.spam_kind == "gambling" else ""} - {""}
 
     def scores(self) -> Mapping[str, float | None]:
         return {

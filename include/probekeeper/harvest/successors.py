@@ -177,7 +177,9 @@ def _propose(ws: Workspace, safety: Safety, rows: list[Row[Any]], found: list[Ne
 def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress]) -> Iterator[Draft]:
     barred = unharvested_categories(safety.policy_for(row.list_name))
     # What makes a site dangerous to test holds for its mirrors too.
-    if row.category_code in barred or safety.objection(row.list_name, row.url):
+    if row.category_code in barred or safety.objection(row.list_name, row.url) or not sites:
+        return
+    if barred & _global_categories(ws, row.url):
         return
     allowed = [site for site in sites if row.list_name in site.lists]
     for rank, site in enumerate(allowed[:MAX_PROPOSALS_PER_URL]):
@@ -194,6 +196,12 @@ def _drafts(ws: Workspace, safety: Safety, row: Row[Any], sites: list[NewAddress
             reason = f"It seems to be {kind} of {row.url}: {why}"
             evidence["notes"] = f"{'Mirror' if site.is_alike else 'Another address'} of {row.url}"
             yield Draft(action=Action.ADD, url=site.url, reason=reason, evidence=evidence, **common)
+
+
+def _global_categories(ws: Workspace, url: str) -> set[str]:
+    query = select(current_category).join_from(entries, urls).where(urls.c.spelling == spelling_key(url), is_watched)
+    with ws.db.read() as connection:
+        return set(connection.scalars(query.where(entries.c.list_name == GLOBAL)))
 
 
 def _is_listed(ws: Workspace, list_name: str, url: str) -> bool:
