@@ -45,6 +45,10 @@ def host_of(url: str) -> str:
         return ""
 
 
+def bare_host(url: str) -> str:
+    return host_of(url).removeprefix("www.")
+
+
 def is_ip(host: str) -> bool:
     """Whether the host is an address. As in browsers, a numeric last label makes it one: 0x7f.1 is 127.0.0.1."""
     return ":" in host or _NUMERIC_LABEL.fullmatch(host.rpartition(".")[2]) is not None

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
-from probekeeper.meaning.arrays import unit_rows
+from probekeeper.meaning.arrays import standard_rows, unit_rows
 from probekeeper.meaning.embedding import Embedder
 from probekeeper.meaning.extract import Extract, extract_text
-from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
+from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS, SUBJECTS
 from probekeeper.verdicts.spam import count_mentions
 
 _SPAM = (
@@ -57,7 +57,6 @@ _ANY_SUBJECT = frozenset({"NEWS", "HOST", "SRCH", "GRP", "CULTR", "MMED", "COMM"
 _TRADES = frozenset({"COMM", "GMB", "PORN", "DATE"})
 # A site of one of these subjects often leads with another.
 _CIVIC = frozenset({"POLR", "HUMR", "NEWS", "GOVT", "IGO", "LGBT", "MILX", "HATE", "REL", "ECON", "war", "crime"})
-_SUBJECTS = (*CATEGORY_WORDS, *OTHER_SUBJECTS)
 # In standard deviations of a page's likeness to all subjects.
 _CLEAR, _VERY_CLEAR, _FITS = 2, 2.5, 0.5
 
@@ -99,8 +98,7 @@ class SubjectReader:
         return None if is_free else subject
 
     def _scores(self, vector: np.ndarray) -> dict[str, float]:
-        likeness = self._subjects @ vector
-        return dict(zip(_SUBJECTS, (likeness - likeness.mean()) / (likeness.std() or 1), strict=True))
+        return dict(zip(SUBJECTS, standard_rows(self._subjects @ vector), strict=True))
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         return self._embedder.embed_pages([extract_text(text, "en") for text in texts])

@@ -23,7 +23,7 @@ from probekeeper.meaning.extract import extract_page
 from probekeeper.store.schema.lists import current_category, entries, is_curated, is_watched
 from probekeeper.store.schema.observations import urls
 from probekeeper.topics.pages import read_extracts
-from probekeeper.urls import host_of
+from probekeeper.urls import bare_host
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,9 @@ class CountryFinds:
 
     def with_outward_searches(self, plan: HarvestPlan, gate: Gate, queries: list[Query]) -> list[Query]:
         """Adds searches for the words of pages that are blocked in the country, within the list's budget."""
-        starts = [hit.url for hit in self._hits(plan) if hit.source == OONI and _host(hit.url) not in self._no_start]
+        starts = [
+            hit.url for hit in self._hits(plan) if hit.source == OONI and bare_host(hit.url) not in self._no_start
+        ]
         most = -(-plan.policy.harvest_queries // _OUTWARD_EVERY)
         starts = [url for url in starts if not gate.objection(url)][:_BLOCKED_PAGES_READ] if most else []
         landings = visit_leads(self._ws, starts)
@@ -83,7 +85,7 @@ class CountryFinds:
     def hits_for(self, plan: HarvestPlan, queries: Sequence[Query], searched: Gathered) -> dict[Query, list[Hit]]:
         """The hits of the list's queries, and what the country's sources named for it."""
         hits = {query: [self._marked(query, hit) for hit in searched.hits[query]] for query in queries}
-        named = [hit for hit in self._hits(plan) if hit.source != OONI or _host(hit.url) not in self._listed_hosts]
+        named = [hit for hit in self._hits(plan) if hit.source != OONI or bare_host(hit.url) not in self._listed_hosts]
         if query := self._queries.get(plan.list_name):
             hits[query] = [*hits.get(query, ()), *(replace(hit, is_vouched=True) for hit in named)]
         return hits
@@ -114,10 +116,6 @@ class CountryFinds:
         query = select(urls.c.url, entries.c.list_name, current_category).join(entries, entries.c.url_id == urls.c.id)
         with self._ws.db.read() as connection:
             for url, list_name, category in connection.execute(query.where(is_watched, is_curated)):
-                self._listed_hosts.add(_host(url))
+                self._listed_hosts.add(bare_host(url))
                 if list_name == GLOBAL or category in SENSITIVE:
-                    self._no_start.add(_host(url))
-
-
-def _host(url: str) -> str:
-    return host_of(url).removeprefix("www.")
+                    self._no_start.add(bare_host(url))

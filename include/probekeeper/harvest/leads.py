@@ -12,14 +12,14 @@ from probekeeper.harvest.records import SUGGESTIONS, Lead, LeadOutcome
 from probekeeper.harvest.sources.base import Hit, Query, is_web_url
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.platforms import is_shared_platform
-from probekeeper.urls import host_of, is_home_page, spelling_key, without_tracking
+from probekeeper.urls import bare_host, host_of, is_home_page, spelling_key, without_tracking
 
 # A host on which curators have listed this many inner pages is, to them, a shared platform.
 _INNER_PAGES_OF_A_PLATFORM = 3
 
 
 def hosts_listed_by_path(listed_urls: Iterable[str]) -> frozenset[str]:
-    inner = Counter(_bare_host(url) for url in listed_urls if not is_home_page(url))
+    inner = Counter(bare_host(url) for url in listed_urls if not is_home_page(url))
     return frozenset(host for host, count in inner.items() if count >= _INNER_PAGES_OF_A_PLATFORM)
 
 
@@ -29,7 +29,7 @@ def listable_form(url: str, hosts_with_paths: Collection[str] = ()) -> str | Non
         if not is_web_url(url) or "@" in urlsplit(url).netloc:
             return None
         parts = urlsplit(clean_url(url))
-        if parts.scheme == "https" and not (is_shared_platform(url) or _bare_host(url) in hosts_with_paths):
+        if parts.scheme == "https" and not (is_shared_platform(url) or bare_host(url) in hosts_with_paths):
             path, query = "/", ""
         else:
             path, query = parts.path or "/", without_tracking(parts.query)
@@ -39,10 +39,6 @@ def listable_form(url: str, hosts_with_paths: Collection[str] = ()) -> str | Non
         return clean_url(urlunsplit((parts.scheme, netloc, path, query, "")))
     except (ValueError, InputError):
         return None
-
-
-def _bare_host(url: str) -> str:
-    return host_of(url).removeprefix("www.")
 
 
 _Found = tuple[Hit, int | None]

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from probekeeper.curation.sensitive import SENSITIVE
-from probekeeper.harvest.relevance import SUBJECTS, word_likeness
-from probekeeper.meaning.arrays import unit_rows
+from probekeeper.harvest.relevance import word_likeness
+from probekeeper.meaning.arrays import standard_rows, unit_rows
 from probekeeper.meaning.embedding import Embedder
 from probekeeper.meaning.extract import Extract, extract_text
 from probekeeper.reading.words import fold
-from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
+from probekeeper.topics.subjects import CATEGORY_WORDS, SUBJECT_WORDS, SUBJECTS
 
 # A score is the log odds of a wanted subject, plus these times the likeness in profile and the root of that in words.
 _PROFILE_WEIGHT = 5
@@ -78,7 +78,7 @@ class SubjectSpace:
     @cached_property
     def anchors(self) -> np.ndarray:
         """A row for each of SUBJECTS, from its words both together and one by one, less what all rows share."""
-        texts = [(CATEGORY_WORDS | OTHER_SUBJECTS)[subject] for subject in SUBJECTS]
+        texts = list(SUBJECT_WORDS.values())
         singly = [self.embed_texts(text.split()).mean(axis=0) for text in texts]
         vectors = self.embed_texts(texts) + unit_rows(np.array(singly))
         return unit_rows(vectors - vectors.mean(axis=0))
@@ -92,9 +92,7 @@ class SubjectSpace:
 
     def profiles(self, vectors: np.ndarray) -> np.ndarray:
         """How near each vector is to each subject, in standard deviations of its own row."""
-        closeness = vectors @ self.anchors.T
-        closeness -= closeness.mean(axis=1, keepdims=True)
-        return closeness / np.maximum(closeness.std(axis=1, keepdims=True), 1e-9)
+        return standard_rows(vectors @ self.anchors.T)
 
     def plain_subjects(self, pages: Sequence[Extract]) -> list[str]:
         """The subject that each page is plainly about, or an empty string."""

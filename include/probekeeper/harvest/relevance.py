@@ -12,10 +12,9 @@ from scipy.special import ndtr
 
 from probekeeper.meaning.arrays import unit_rows
 from probekeeper.meaning.extract import Extract
-from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
+from probekeeper.topics.subjects import SUBJECTS
 from probekeeper.topics.vocabulary import Vocabulary, collect_bags
 
-SUBJECTS = (*CATEGORY_WORDS, *OTHER_SUBJECTS)
 LEAST_EXAMPLES = 3
 
 _RIDGE = 5.0

@@ -40,3 +40,9 @@ def unpack_arrays(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix / np.maximum(np.linalg.norm(matrix, axis=-1, keepdims=True), 1e-9)
+
+
+def standard_rows(matrix: np.ndarray) -> np.ndarray:
+    """Gives each value in standard deviations from the mean of its own row."""
+    centred = matrix - matrix.mean(axis=-1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=-1, keepdims=True), 1e-9)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from probekeeper.curation.sensitive import SENSITIVE, category_of_address
 from probekeeper.publish.records import PublishedRow
-from probekeeper.urls import host_of, is_home_page
+from probekeeper.urls import bare_host, is_home_page
 from probekeeper.witnesses.blocking import Blocking
 
 # OONI's own weights, from its table url_priorities.
@@ -56,7 +56,7 @@ def lot_of(url: str) -> bytes:
 def candidate(item: PublishedRow, global_category: str | None = None) -> Candidate:
     url = item.row.url
     categories = frozenset(filter(None, (item.row.category_code, global_category, category_of_address(url))))
-    return Candidate(item, host_of(url).removeprefix("www."), categories, (not is_home_page(url), lot_of(url)))
+    return Candidate(item, bare_host(url), categories, (not is_home_page(url), lot_of(url)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,19 +9,17 @@ import Stemmer
 from scipy.special import softmax
 
 from probekeeper.categories import CATEGORIES, UNCATEGORISED
-from probekeeper.meaning.arrays import unit_rows
+from probekeeper.meaning.arrays import standard_rows, unit_rows
 from probekeeper.meaning.extract import Extract, extract_text
 from probekeeper.meaning.gist import LikelyCategory
 from probekeeper.reading.words import split_words
 from probekeeper.topics.categories import CategoryGuess, CategoryModel
 from probekeeper.topics.function_words import english_content_words
-from probekeeper.topics.subjects import CATEGORY_WORDS, OTHER_SUBJECTS
+from probekeeper.topics.subjects import CATEGORY_WORDS, SUBJECT_WORDS, SUBJECTS
 from probekeeper.topics.vocabulary import Word
 
 MAX_KEYWORDS = 6
 MAX_CATEGORIES = 3
-_DESCRIPTIONS = CATEGORY_WORDS | OTHER_SUBJECTS
-_SUBJECTS = list(_DESCRIPTIONS)
 # What a standard deviation of closeness, and the words that a page shares with a description, add to the log odds.
 _CLOSENESS_WEIGHT = 1.5
 _WORD_WEIGHT = 1.5
@@ -34,7 +32,7 @@ _RARE = 4.0
 
 def subject_pages() -> list[Extract]:
     """Returns a made-up page for each subject, to be embedded."""
-    return [extract_text(", ".join(words.split()), "en") for words in _DESCRIPTIONS.values()]
+    return [extract_text(", ".join(words.split()), "en") for words in SUBJECT_WORDS.values()]
 
 
 def title_words(page: Extract) -> set[str]:
@@ -85,8 +83,7 @@ def closeness_to_subjects(vectors: np.ndarray, subjects: np.ndarray) -> np.ndarr
     """Returns how near each page is to each of `subject_pages`, in standard deviations of its own row."""
     centre = subjects.mean(axis=0)
     closeness = unit_rows(vectors - centre) @ unit_rows(subjects - centre).T
-    closeness -= closeness.mean(axis=1, keepdims=True)
-    return closeness / np.maximum(closeness.std(axis=1, keepdims=True), 1e-9) * vectors.any(axis=1, keepdims=True)
+    return standard_rows(closeness) * vectors.any(axis=1, keepdims=True)
 
 
 def trust_in(model: CategoryModel) -> float:
@@ -105,12 +102,12 @@ def likely_categories(
     shared = np.array([sum(np.sqrt(stems[stem]) for stem in own if stem in stems) for own in _subject_stems()])
     odds = _WORD_WEIGHT * np.log1p(shared) + (0 if closeness is None else _CLOSENESS_WEIGHT * closeness)
     probabilities = softmax(odds)
-    if guess and guess.category in _SUBJECTS:
+    if guess and guess.category in SUBJECTS:
         probabilities *= 1 - trust * guess.confidence
-        probabilities[_SUBJECTS.index(guess.category)] += trust * guess.confidence
+        probabilities[SUBJECTS.index(guess.category)] += trust * guess.confidence
     best: Sequence[int] = np.argsort(-probabilities, kind="stable")[:MAX_CATEGORIES].tolist()
     return tuple(
-        _named(_SUBJECTS[place], round(float(probabilities[place]), 2))
+        _named(SUBJECTS[place], round(float(probabilities[place]), 2))
         for place in best
         if probabilities[place] >= _LEAST_PROBABILITY or (place == best[0] and closeness is not None and odds.any())
     )
@@ -124,7 +121,7 @@ def _named(subject: str, probability: float) -> LikelyCategory:
 
 @cache
 def _subject_stems() -> list[frozenset[str]]:
-    return [frozenset(map(_stem, words.split())) for words in _DESCRIPTIONS.values()]
+    return [frozenset(map(_stem, words.split())) for words in SUBJECT_WORDS.values()]
 
 
 @cache

@@ -62,3 +62,6 @@ OTHER_SUBJECTS: dict[str, str] = {
     "war": "war army troops attack missile soldiers invasion ceasefire bombing conflict",
     "schooling": "school university students teachers exams courses education college classroom",
 }
+
+SUBJECT_WORDS = CATEGORY_WORDS | OTHER_SUBJECTS
+SUBJECTS = tuple(SUBJECT_WORDS)

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import Self
+
+from probekeeper.settings import Settings
 
 # OONI's codes for a probe whose country is not known.
 NO_COUNTRY = frozenset({"zz", "xx"})
@@ -24,6 +28,16 @@ class Blocking:
 class BlockingRule:
     min_measurements: int = 10
     anomaly_share: float = 0.5
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.blocking_min_measurements, settings.blocking_anomaly_share)
+
+
+def recent_days(settings: Settings, as_of: datetime) -> tuple[date, date]:
+    """The first day whose measurements count, and the day after the last."""
+    today = as_of.astimezone(UTC).date()
+    return today - timedelta(days=settings.blocking_days), today + timedelta(days=1)
 
 
 def still_blocked(counts: Iterable[Blocking], parked: bool, rule: BlockingRule) -> list[Blocking]:

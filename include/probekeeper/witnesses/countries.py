@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import astuple
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -17,7 +17,7 @@ from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.store.schema.lists import curated_lists, is_on_a_list, lists
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import host_of, is_home_page, is_ip
-from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
+from probekeeper.witnesses.blocking import Blocking, BlockingRule, recent_days, still_blocked
 from probekeeper.witnesses.blocking_file import read_evidence
 from probekeeper.workspace import Workspace
 
@@ -37,11 +37,10 @@ _COUNTRIES_PER_CYCLE = 25
 
 def known_blocks(ws: Workspace, as_of: datetime) -> Iterator[tuple[str, Blocking]]:
     """Yields each recent block, from the file of evidence or from what OONI last said. It contacts nobody."""
-    settings, today = ws.settings, as_of.astimezone(UTC).date()
-    rule = BlockingRule(settings.blocking_min_measurements, settings.blocking_anomaly_share)
+    settings, rule = ws.settings, BlockingRule.of(ws.settings)
     counts: list[tuple[str, list[Blocking]]] = []
     if isinstance(path := settings.blocking_source, Path):
-        counts += read_evidence(path, today - timedelta(days=settings.blocking_days), today + timedelta(days=1)).items()
+        counts += read_evidence(path, *recent_days(settings, as_of)).items()
     elif path == "ooni":
         for answer in _Answers(ws).of(_countries(ws)).values():
             counts += _counts_in(answer)

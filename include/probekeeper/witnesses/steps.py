@@ -16,7 +16,7 @@ from probekeeper.settings.groups import WITNESSES
 from probekeeper.store.schema.observations import urls
 from probekeeper.urls import host_of, is_private_host
 from probekeeper.verdicts.records import Verdict
-from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
+from probekeeper.witnesses.blocking import Blocking, BlockingRule, recent_days, still_blocked
 from probekeeper.witnesses.blocking_file import read_evidence
 from probekeeper.witnesses.overlap import overlapped
 from probekeeper.witnesses.records import Facts, Question, witness_named
@@ -174,8 +174,7 @@ def blocked_countries(
         return None
     if not wanted:
         return {}
-    today = as_of.astimezone(UTC).date()
-    since, until = today - timedelta(days=settings.blocking_days), today + timedelta(days=1)
+    since, until = recent_days(settings, as_of)
     if source == "ooni":
         # Most cycles retire nothing, and need not load an HTTP library for it.
         from probekeeper.witnesses.ooni_counts import measured
@@ -190,5 +189,5 @@ def blocked_countries(
             log.warning("%s For %d of %d URLs, blocking is not known.", error, len(wanted) - len(counts), len(wanted))
     else:
         counts = {url: [] for url in wanted} | read_evidence(source, since, until)
-    rule = BlockingRule(settings.blocking_min_measurements, settings.blocking_anomaly_share)
+    rule = BlockingRule.of(settings)
     return {url: still_blocked(counts[url], parked, rule) if url in counts else None for url, parked in wanted.items()}

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from probekeeper.platforms import is_shared_platform
 from probekeeper.services.client import Service, ServiceClient
-from probekeeper.urls import host_of
+from probekeeper.urls import bare_host
 from probekeeper.workspace import Workspace
 
 # A month's file appears in the middle of the next.
@@ -26,7 +26,7 @@ class TopSites:
     def ranks(self, country: str, urls: Collection[str]) -> dict[str, int]:
         """The rank of each URL that has one: 1000 for the top thousand, and so on. Raises ServiceError."""
         # A platform's rank says nothing of one account on it.
-        hosts = {url: host_of(url).removeprefix("www.") for url in urls if not is_shared_platform(url)}
+        hosts = {url: bare_host(url) for url in urls if not is_shared_platform(url)}
         found = self._read(self._newest_file(country), set(hosts.values())) if hosts else {}
         return {url: found[host] for url, host in hosts.items() if host in found}
 

@@ -1,12 +1,11 @@
 """Finds the pages that OONI's probes, or the file of blocking evidence, show to be blocked in a country."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 from pathlib import Path
 
 from probekeeper.harvest.records import OONI
 from probekeeper.harvest.sources.base import Hit, Query, is_web_url
-from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
+from probekeeper.witnesses.blocking import Blocking, BlockingRule, recent_days, still_blocked
 from probekeeper.witnesses.blocking_file import read_evidence
 from probekeeper.witnesses.countries import country_counts, is_public_site
 from probekeeper.witnesses.ooni_api import OoniApi
@@ -28,8 +27,7 @@ class OoniSource:
         """Yields the blocked home pages of the query's country, listed or not, the most often blocked first."""
         if not (country := (query.country or "").lower()):
             return
-        settings = self._ws.settings
-        rule = BlockingRule(settings.blocking_min_measurements, settings.blocking_anomaly_share)
+        rule = BlockingRule.of(self._ws.settings)
         blocked = [
             (url, total)
             for url, counts in self._counts(country)
@@ -44,7 +42,7 @@ class OoniSource:
             yield Hit(url, self.name, f"blocked in {country.upper()}", finding=finding, needs_curator=True)
 
     def _counts(self, country: str) -> Iterable[tuple[str, list[Blocking]]]:
-        settings, until = self._ws.settings, self._ws.now().date() + timedelta(days=1)
+        settings = self._ws.settings
         if isinstance(path := settings.blocking_source, Path):
-            return read_evidence(path, until - timedelta(days=settings.blocking_days + 1), until).items()
+            return read_evidence(path, *recent_days(settings, self._ws.now())).items()
         return country_counts(self._ws, self._api, country)

@@ -14,7 +14,7 @@ from probekeeper.harvest.sources.base import Hit, Query, is_web_url, short_text
 from probekeeper.platforms import is_shared_platform
 from probekeeper.services.client import Service, ServiceClient, ServiceDownError, objects_in
 from probekeeper.services.reply_cache import ReplyCache
-from probekeeper.urls import host_of, is_home_page, is_private_host, spelling_key
+from probekeeper.urls import bare_host, host_of, is_home_page, is_private_host, spelling_key
 from probekeeper.workspace import Workspace
 
 MAX_SITES_PER_KIND = 300
@@ -191,7 +191,7 @@ def _spellings(url: str) -> list[str]:
     if not is_web_url(url) or is_private_host(host_of(url)):
         return []
     parts = urlsplit(url)
-    host = host_of(url).removeprefix("www.")
+    host = bare_host(url)
     path, query = ("", "") if is_home_page(url) else (parts.path.rstrip("/"), parts.query and f"?{parts.query}")
     spelt = (
         f"{scheme}://{www}{host}{path}{slash}{query}"

@@ -21,7 +21,7 @@ from probekeeper.harvest.sources.base import (
 )
 from probekeeper.services.client import ATTEMPTS, Service, ServiceClient, excerpt, objects_in
 from probekeeper.services.reply_cache import ReplyCache
-from probekeeper.urls import host_of, platform_of
+from probekeeper.urls import bare_host, host_of, platform_of
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -188,5 +188,5 @@ def _best_links(links: list[Any]) -> list[str]:
     by_host: dict[str, str] = {}
     for url in sorted(filter(is_web_url, urls), key=lambda url: url.rstrip("/").count("/")):
         if not _PLUMBING.fullmatch(platform_of(host_of(url))):
-            by_host.setdefault(host_of(url).removeprefix("www."), url)
+            by_host.setdefault(bare_host(url), url)
     return list(by_host.values())[:MAX_LINKS_PER_ARTICLE]
