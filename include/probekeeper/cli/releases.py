@@ -68,11 +68,12 @@ def diff(
     names: Annotated[list[str] | None, typer.Option("--list", help="Only this list. May be repeated.")] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Show the rows and statuses that differ between two releases.
+    """Show the rows and statuses that differ between two releases, and why.
 
     Example: probekeeper diff previous latest --list ir
     """
-    from probekeeper.publish.releases import diff_releases, find_release
+    from probekeeper.publish.changes import wayback_link
+    from probekeeper.publish.releases import explained_changes, find_release
 
     store = open_workspace().published
     before, after = find_release(store, old), find_release(store, new)
@@ -81,9 +82,17 @@ def diff(
         raise InputError(f"Neither release has a list named {min(unknown)}. Check the name.")
     records = (
         {"list": change.list_name, "change": change.kind, "url": change.url, "detail": change.detail}
-        for change in diff_releases(store, before, after, wanted)
+        | {"reason": change.reason, "link": change.url and wayback_link(change.url, before.as_of)}
+        | {"moved_to": change.moved_to, "moved_from": change.moved_from}
+        for change in explained_changes(store, before, after, wanted)
     )
-    print_records(records, output, ("list", "change", "url", "detail"), "No difference.")
+    if output is Format.TEXT:
+        records = (
+            one | {"change": "moved", "url": f"{one['url']} -> {one['moved_to']}"} if one["moved_to"] else one
+            for one in records
+            if not one["moved_from"]
+        )
+    print_records(records, output, ("list", "change", "url", "detail", "reason", "link"), "No difference.")
 
 
 @app.command()

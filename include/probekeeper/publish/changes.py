@@ -63,8 +63,12 @@ class Change:
     # What changed, as in "alive -> failing"; for a row added or removed, its category.
     detail: str
     reason: str = ""
+    # A move is a removal and an addition, each of which names the other's URL.
+    moved_to: str = ""
+    moved_from: str = ""
 
 
+_ROW_CHANGES = (ChangeKind.ADDED, ChangeKind.REMOVED, ChangeKind.EDITED)
 _HEADINGS = {
     ChangeKind.REMOVED: "Removed",
     ChangeKind.ADDED: "Added",
@@ -94,16 +98,30 @@ def compare_lists(
         yield Change(name, ChangeKind.REORDERED, "", "rows changed places")
 
 
+def summary_of(counts: Counter[ChangeKind]) -> str:
+    words = {kind: f"{count:,} {kind}" for kind, count in counts.items()}
+    words[ChangeKind.STATUS] = f"{counts[ChangeKind.STATUS]:,} with a new status"
+    words[ChangeKind.REORDERED] = "order changed"
+    return ", ".join(words[kind] for kind in ChangeKind if counts[kind])
+
+
 class ChangeLog:
     """Takes changes list by list and keeps only their text."""
 
     def __init__(self) -> None:
+        # The records of the release's file of reasons.
+        self.reasons: list[dict[str, str]] = []
         self.counts: Counter[ChangeKind] = Counter()
         self.is_reranked = False
         self._sections: list[bytes] = []
 
     def add(self, name: str, changes: Sequence[Change], remark: str = "") -> None:
         self.counts.update(change.kind for change in changes)
+        self.reasons += [
+            {"list": name, "change": one.kind, "url": one.url, "reason": one.reason, "moved_to": one.moved_to}
+            for one in changes
+            if one.kind in _ROW_CHANGES
+        ]
         lines = [remark, ""] if remark else []
         for kind, heading in _HEADINGS.items():
             if items := [_line(change) for change in changes if change.kind is kind]:
@@ -112,11 +130,7 @@ class ChangeLog:
             self._sections.append("\n".join([f"## {as_text(name)}", "", *lines]).encode())
 
     def summary(self) -> str:
-        words = {kind: f"{count:,} {kind}" for kind, count in self.counts.items()}
-        words[ChangeKind.STATUS] = f"{self.counts[ChangeKind.STATUS]:,} with a new status"
-        words[ChangeKind.REORDERED] = "order changed"
-        otherwise = "priorities changed" if self.is_reranked else "no row changed"
-        return ", ".join(words[kind] for kind in ChangeKind if self.counts[kind]) or otherwise
+        return summary_of(self.counts) or ("priorities changed" if self.is_reranked else "no row changed")
 
     def page(self, version: str, parent: str | None, summary: str) -> bytes:
         since = f"Since {parent}" if parent else "The first release"

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -11,9 +12,10 @@ from operator import attrgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import Executable, func, select
+from sqlalchemy import Connection, Executable, func, select
 
 from probekeeper.categories import CATEGORIES
+from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.curation.sensitive import SENSITIVE
 from probekeeper.lists.countries import stored_countries
@@ -33,6 +35,7 @@ from probekeeper.store.schema.lists import (
     is_curated,
     is_listed,
     lists,
+    proposals,
 )
 from probekeeper.store.schema.observations import captures, cycles, urls
 from probekeeper.store.schema.topics import page_topics, topics
@@ -81,6 +84,7 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
             check.finish()
             known = connection.execute(curated_lists.add_columns(lists.c.licence, lists.c.credit)).all()
             dropped = frozenset(connection.scalars(select(decisions.c.note).where(decisions.c.action == DROP_LIST)))
+            successors = load_successors(connection)
 
         def load(name: str) -> ListState:
             if name not in places:
@@ -93,7 +97,18 @@ def release_contents(ws: Workspace) -> Iterator[tuple[ReleaseContents, RowCheck]
             counted, by_list[name] = summed.get(name) or sum_up(load(name))
             terms = {"licence": ws.settings.licence or licence, "credit": ws.settings.credit or credit}
             facts[name] = counted.model_copy(update=terms)
-        yield ReleaseContents(facts, load, by_list, dropped), check
+        yield ReleaseContents(facts, load, by_list, dropped, successors), check
+
+
+def load_successors(connection: Connection) -> defaultdict[str, dict[str, str]]:
+    """Returns, by list, the listed URL that a curator put in each removed one's place."""
+    successors: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    target_is_listed = select(entries.c.id).join(urls).where(urls.c.url == proposals.c.target, is_listed).exists()
+    replacing = proposals.c.action.in_((Action.MOVE, Action.REPAIR, Action.MERGE))
+    approved = select(proposals).where(replacing, proposals.c.state == State.APPROVED, target_is_listed)
+    for proposal in connection.execute(approved.order_by(proposals.c.id)):
+        successors[proposal.list_name][proposal.url] = proposal.target
+    return successors
 
 
 def evidence_date(ws: Workspace) -> datetime:

@@ -6,13 +6,12 @@ from collections import defaultdict
 from sqlalchemy import Connection, select
 
 from probekeeper.categories import CATEGORIES
-from probekeeper.curation.proposals import Action, State
 from probekeeper.curation.safety import Safety
 from probekeeper.lists.merging import KEPT_BY_PIN
 from probekeeper.lists.records import Row
-from probekeeper.publish.contents import publishable
+from probekeeper.publish.contents import load_successors, publishable
 from probekeeper.publish.upstream import OurChanges
-from probekeeper.store.schema.lists import entries, is_listed, proposals
+from probekeeper.store.schema.lists import entries, is_listed
 from probekeeper.store.schema.observations import urls
 
 log = logging.getLogger(__name__)
@@ -25,12 +24,7 @@ def load_decided(connection: Connection, home: str, safety: Safety) -> dict[str,
     by_list = defaultdict(list)
     for entry in connection.execute(query):
         by_list[entry.list_name].append(entry)
-    successors: dict[str, dict[str, str]] = defaultdict(dict)
-    target_is_listed = select(entries.c.id).join(urls).where(urls.c.url == proposals.c.target, is_listed).exists()
-    replacing = proposals.c.action.in_((Action.MOVE, Action.REPAIR, Action.MERGE))
-    approved = select(proposals).where(replacing, proposals.c.state == State.APPROVED, target_is_listed)
-    for proposal in connection.execute(approved.order_by(proposals.c.id)):
-        successors[proposal.list_name][proposal.url] = proposal.target
+    successors = load_successors(connection)
     decided = {}
     for name, found in by_list.items():
         added = {}

@@ -12,6 +12,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 SIGNATURE = "manifest.json.minisig"
 CHANGES = "changes.md"
+REASONS = "reasons.json"
 
 # Both become parts of paths, on the publisher's machine and on probes.
 Version = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][0-9A-Za-z.-]{0,63}$")]

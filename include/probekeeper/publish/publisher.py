@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -14,7 +14,7 @@ from probekeeper.lists.records import GLOBAL
 from probekeeper.progress import progress
 from probekeeper.publish.changes import ChangeKind, ChangeLog, compare_lists
 from probekeeper.publish.formats import GlobalRows, list_files
-from probekeeper.publish.manifest import CHANGES, ListFacts, Manifest, new_version, release_key
+from probekeeper.publish.manifest import CHANGES, REASONS, ListFacts, Manifest, new_version, release_key
 from probekeeper.publish.priorities import Audience
 from probekeeper.publish.records import EarlierDateError, HeldError, ListState, Publication, VerificationError
 from probekeeper.publish.releases import (
@@ -58,6 +58,8 @@ class ReleaseContents:
     audiences: Mapping[str, Audience]
     # Lists that were removed on purpose.
     dropped: frozenset[str] = frozenset()
+    # By list, the URLs that took others' places.
+    successors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 class Publisher:
@@ -126,6 +128,7 @@ class Publisher:
             fill(add, changes)
             summary = changes.summary() + (f", to restore {restores}" if restores else "")
             add(CHANGES, changes.page(writer.version, parent, summary))
+            add(REASONS, orjson.dumps(changes.reasons))
             manifest = Manifest(
                 version=writer.version,
                 sequence=sequence,
@@ -161,15 +164,15 @@ class Publisher:
                     changes.counts[ChangeKind.ADDED] += facts.rows
                     changes.add(name, [], f"A new list. Rows: {facts.rows:,}.")
                 elif earlier[name].digest != facts.digest:
-                    self._log_changes(state, changes)
+                    self._log_changes(state, changes, draft.successors.get(name, {}))
                 elif earlier[name].ranking != facts.ranking:
                     changes.is_reranked = True
                     changes.add(name, [], "Its priorities, or the categories that its probes get, have changed.")
                 advance(1)
         for name in sorted(earlier.keys() - draft.lists.keys()):
-            self._log_changes(ListState(name, []), changes, "The publisher no longer has this list.")
+            self._log_changes(ListState(name, []), changes, {}, "The publisher no longer has this list.")
 
-    def _log_changes(self, state: ListState, changes: ChangeLog, remark: str = "") -> None:
+    def _log_changes(self, state: ListState, changes: ChangeLog, moves: Mapping[str, str], remark: str = "") -> None:
         try:
             before = load_list(self.store, self.parent, state.name)
         except VerificationError as error:
@@ -177,10 +180,15 @@ class Publisher:
             log.warning("%s", error)
             changes.add(state.name, [], "The earlier copy of this list is damaged, so its changes cannot be given.")
         else:
-            changes.add(state.name, list(compare_lists(state.name, before, state.listed, state.reasons)), remark)
+            found = compare_lists(state.name, before, state.listed, state.reasons)
+            linked = [
+                replace(one, moved_to=moves.get(one.url, "")) if one.kind is ChangeKind.REMOVED else one
+                for one in found
+            ]
+            changes.add(state.name, linked, remark)
 
     def _copy_lists(self, target: Manifest, add: AddFile, changes: ChangeLog) -> None:
-        for path in target.files.keys() - {CHANGES}:
+        for path in target.files.keys() - {CHANGES, REASONS}:
             add(path, read_file(self.store, target, path))
         reason = f"Rolled back to {target.version}"
         try:

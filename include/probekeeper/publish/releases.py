@@ -1,13 +1,18 @@
 """Reads the releases in a published store. A release exists once the pointer has led to it, and never before."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
+
+import orjson
 
 from probekeeper.errors import InputError
-from probekeeper.publish.changes import Change, compare_lists
+from probekeeper.publish.changes import Change, ChangeKind, compare_lists
 from probekeeper.publish.formats import read_listed
 from probekeeper.publish.manifest import (
     MANIFEST,
+    REASONS,
     SIGNATURE,
     Manifest,
     file_facts,
@@ -43,7 +48,10 @@ def load_manifest(store: ObjectStore, version: str) -> Manifest:
 
 def list_releases(store: ObjectStore) -> Iterator[Manifest]:
     """Yields the releases, newest first, until it reaches one that the operator has deleted."""
-    manifest = current_release(store)
+    return _back_from(store, current_release(store))
+
+
+def _back_from(store: ObjectStore, manifest: Manifest | None) -> Iterator[Manifest]:
     while manifest:
         yield manifest
         try:
@@ -91,10 +99,40 @@ def load_list(store: ObjectStore, manifest: Manifest | None, name: str) -> list[
 def diff_releases(
     store: ObjectStore, old: Manifest | None, new: Manifest, names: Collection[str] = ()
 ) -> Iterator[Change]:
-    """Yields the changes from `old` to `new`, without reasons; only for the lists in `names`, if given."""
+    """Yields the changes from `old` to `new`, for the lists in `names` or all. Only a status has its reason."""
     before = old.lists if old else {}
     for name in sorted(before.keys() | new.lists.keys()):
         is_same = name in before and name in new.lists and before[name].digest == new.lists[name].digest
         if not is_same and (not names or name in names):
-            changes = compare_lists(name, load_list(store, old, name), load_list(store, new, name), {})
-            yield from (replace(change, reason="") for change in changes)
+            yield from compare_lists(name, load_list(store, old, name), load_list(store, new, name), {})
+
+
+def explained_changes(
+    store: ObjectStore, old: Manifest, new: Manifest, names: Collection[str] = ()
+) -> Iterator[Change]:
+    """Yields the changes with the reasons that the releases between the two gave, and links each move's halves."""
+    given = _reasons_between(store, old, new)
+    for name, found in groupby(diff_releases(store, old, new, names), lambda change: change.list_name):
+        whole = "A new list." if name not in old.lists else "" if name in new.lists else "The list was dropped."
+        changes = []
+        for change in found:
+            record = given.get((name, change.kind, change.url), {})
+            reason = change.reason or whole or record.get("reason", "")
+            changes.append(replace(change, reason=reason, moved_to=record.get("moved_to", "")))
+        added = {change.url for change in changes if change.kind is ChangeKind.ADDED}
+        sources = {change.moved_to: change.url for change in changes if change.moved_to in added}
+        for change in changes:
+            moved_from = sources.get(change.url, "") if change.kind is ChangeKind.ADDED else ""
+            yield replace(change, moved_to=change.moved_to if change.moved_to in added else "", moved_from=moved_from)
+
+
+def _reasons_between(store: ObjectStore, old: Manifest, new: Manifest) -> dict[tuple[str, str, str], dict[str, str]]:
+    """Returns the latest record of each change. A release that is damaged, deleted or without the file gives none."""
+    found: dict[tuple[str, str, str], dict[str, str]] = {}
+    for release in _back_from(store, new) if new.sequence > old.sequence else ():
+        with suppress(VerificationError):
+            for record in orjson.loads(read_file(store, release, REASONS)):
+                found.setdefault((record["list"], record["change"], record["url"]), record)
+        if release.parent == old.version or release.sequence <= old.sequence + 1:
+            break
+    return found
