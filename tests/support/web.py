@@ -58,6 +58,7 @@ class Request:
     headers: dict
     is_proxied: bool
     writer: asyncio.StreamWriter = field(repr=False)
+    body: bytes = b""
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -254,11 +255,11 @@ async def _read_request(reader, writer, is_tunnel):
     first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
     method, target, _ = first.split(" ")
     headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-    await reader.readexactly(int(headers.get("content-length", 0)))
+    body = await reader.readexactly(int(headers.get("content-length", 0)))
     if target.startswith("/"):
         scheme = "https" if writer.get_extra_info("ssl_object") else "http"
         return Request(
-            method, scheme, urlsplit(f"//{headers.get('host')}").hostname, target, headers, is_tunnel, writer
+            method, scheme, urlsplit(f"//{headers.get('host')}").hostname, target, headers, is_tunnel, writer, body
         )
     url = f"https://{target}" if method == "CONNECT" else target
-    return Request(method, urlsplit(url).scheme, urlsplit(url).hostname, _path(url), headers, True, writer)
+    return Request(method, urlsplit(url).scheme, urlsplit(url).hostname, _path(url), headers, True, writer, body)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from probekeeper.cli import cycle, lists, operations, proposals, releases, reports, topics
+from probekeeper.cli import cycle, lists, operations, people, proposals, releases, reports, topics
 from probekeeper.cli.common import GroupedCommands
 from probekeeper.errors import ProbekeeperError
 from probekeeper.logs import configure_logging, describe_bug
@@ -24,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
 )
-for _group in (cycle, lists, proposals, topics, reports, releases, operations):
+for _group in (cycle, lists, proposals, people, topics, reports, releases, operations):
     app.add_typer(_group.app)
 
 

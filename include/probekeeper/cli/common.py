@@ -178,6 +178,7 @@ HEADINGS = {
     "cycle": "Judging URLs",
     "lists": "Lists",
     "proposals": "Curating",
+    "people": "Curating",
     "topics": "Finding new URLs",
     "reports": "Reports",
     "releases": "Releases",

@@ -14,6 +14,7 @@ from probekeeper.curation.lookups import require_list
 from probekeeper.curation.queue import withdraw_lapsed
 from probekeeper.curation.refusals import NeedsBlockingError, NeedsVisitError, SkippedError
 from probekeeper.curation.removals import note_removals
+from probekeeper.curation.rights import ALL_RIGHTS, Rights
 from probekeeper.curation.safety import Safety
 from probekeeper.errors import ConflictError, InputError, StoreError, UnsoundStateError
 from probekeeper.lists.countries import stored_countries
@@ -21,6 +22,7 @@ from probekeeper.private_store import audit_report_key
 from probekeeper.store.database import hold_until_commit
 from probekeeper.store.objects import POINTER, has_object
 from probekeeper.store.schema.lists import DROP_LIST, curated_lists, decisions, entries, lists, proposals, sent_changes
+from probekeeper.store.schema.people import jobs, people
 from probekeeper.store.schema.topics import candidates
 from probekeeper.visits.statuses import rejudge_outdated
 from probekeeper.witnesses.testimony import Testimony
@@ -40,6 +42,8 @@ class Decided(Generic[_Item]):
     skipped: dict[_Item, str] = field(default_factory=dict)
     # What the curator should know of an item that was decided, such as that its row is still blocked.
     warnings: dict[_Item, str] = field(default_factory=dict)
+    # Those of the decided items that got only an opinion, and wait for another person.
+    waiting: set[_Item] = field(default_factory=set)
 
     def attempt(
         self, decider: Decider, item: _Item, decide: Callable[[Decider, _Item], int | list[int]]
@@ -56,13 +60,19 @@ class Decided(Generic[_Item]):
             self.refused[item] = str(error)
         else:
             self.decided[item] = logged if isinstance(logged, list) else [logged]
+            if decider.opinions.intersection(self.decided[item]):
+                self.waiting.add(item)
             if decider.warnings:
                 self.warnings[item] = " ".join(decider.warnings)
         return None
 
 
 def decide_each(
-    ws: Workspace, actor: str, items: Iterable[_Item], decide: Callable[[Decider, _Item], int | list[int]]
+    ws: Workspace,
+    actor: str,
+    items: Iterable[_Item],
+    decide: Callable[[Decider, _Item], int | list[int]],
+    rights: Rights = ALL_RIGHTS,
 ) -> Decided[_Item]:
     """Decides each item. One that is refused does not stop the others."""
     outcome: Decided[_Item] = Decided()
@@ -71,7 +81,7 @@ def decide_each(
     waiting = list(dict.fromkeys(items))
     while waiting:
         with ws.db.write() as connection:
-            decider = Decider(connection, ws.settings, ws.now(), actor, visited, blocking)
+            decider = Decider(connection, ws.settings, ws.now(), actor, visited, blocking, rights)
             needs = {item: need for item in waiting if (need := outcome.attempt(decider, item, decide))}
         # Fetching must not hold the database.
         if stale := [(need.proposal, need.url) for need in needs.values() if isinstance(need, NeedsVisitError)]:
@@ -107,8 +117,12 @@ def drop_list(ws: Workspace, actor: str, list_name: str) -> None:
             raise InputError(f"{name} is the only list, and a release needs one. Import another first.")
         connection.execute(update(decisions).where(decisions.c.list_name == name).values(proposal_id=None, before=None))
         _forget_rows(connection, set(connection.scalars(select(entries.c.id).where(entries.c.list_name == name))))
-        for table in (proposals, candidates, entries, sent_changes):
+        for table in (proposals, candidates, entries, sent_changes, jobs):
             connection.execute(delete(table).where(table.c.list_name == name))
+        # A later list of the same name may be somebody else's.
+        for person in connection.execute(select(people)).all():
+            roles = {other: role for other, role in person.roles.items() if other != name}
+            connection.execute(update(people).where(people.c.id == person.id).values(roles=roles))
         connection.execute(delete(lists).where(lists.c.name == name))
         decider.record(DROP_LIST, name)
     ws.snapshots.delete(audit_report_key(name))

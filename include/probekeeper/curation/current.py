@@ -46,6 +46,10 @@ class CurrentLists:
             raise ConflictError(f"{url} is not on {list_name}.")
         return entry
 
+    def retired_from(self, url: str) -> list[str]:
+        query = select(entries.c.list_name).join(urls).where(urls.c.url == url, entries.c.retired)
+        return sorted(self.connection.scalars(query))
+
     def was_removed_on_purpose(self, list_name: str, url: str) -> bool:
         """Returns whether a curator retired it for another reason than death, such as danger."""
         row = self.row(list_name, url)

@@ -36,8 +36,10 @@ class Edits:
         self._now = now
         self._stamp = {"change_reason": reason, "changed_at": now}
         self.before: dict[str, list[dict[str, Any]]] = {"entries": [], "urls": []}
+        self.lists_changed: set[str] = set()
 
     def change_entry(self, entry: Row[Any], **values: Any) -> None:
+        self.lists_changed.add(entry.list_name)
         self.before["entries"].append({"id": entry.id, **{name: getattr(entry, name) for name in _UNDECIDED}})
         self._connection.execute(update(entries).where(entries.c.id == entry.id).values(**values, **self._stamp))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
+from probekeeper.curation.opinions import is_opinion
 from probekeeper.curation.proposals import Action, Concern, Draft, State
 from probekeeper.history.status import Status
 from probekeeper.store.schema.lists import current_category, decisions, entries, is_listed, is_watched, proposals
@@ -148,7 +149,8 @@ def case_of(proposal: Row) -> Case | None:
 
 def earlier_cases(connection: Connection, *conditions: Any) -> dict[tuple[str, str], Case]:
     """Returns the latest case of each URL and status."""
-    decided = select(decisions.c.id).where(decisions.c.proposal_id == proposals.c.id).exists().label("decided")
+    answers = select(decisions.c.id).where(decisions.c.proposal_id == proposals.c.id, ~is_opinion)
+    decided = answers.exists().label("decided")
     query = select(*proposals.c["url", "concern", "since", "evidence"], decided).where(*conditions)
     cases: dict[tuple[str, str], Case] = {}
     for row in connection.execute(query.where(proposals.c.since.is_not(None)).order_by(proposals.c.id)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from probekeeper.curation.cautions import proposal_warning
 from probekeeper.curation.kinds import kind_of
@@ -13,7 +13,7 @@ from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.store.database import batches
-from probekeeper.store.schema.lists import decisions, entries, is_listed, is_watched, lists
+from probekeeper.store.schema.lists import decisions, entries, is_listed, is_watched, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.url_rows import require_url
 from probekeeper.workspace import Workspace
@@ -100,8 +100,9 @@ def logged_decisions(ws: Workspace, list_name: str | None = None) -> list[dict[s
     query = select(
         *decisions.c["id", "decided_at", "actor", "outcome", "action"],
         decisions.c.list_name.label("list"),
-        *decisions.c["url", "proposal_id", "note", "undone_at", "undone_by", "blocking"],
-    )
+        *decisions.c["url", "proposal_id", "note", "undone_at", "undone_by", "blocking", "category_code"],
+        func.coalesce(proposals.c.target, "").label("target"),
+    ).select_from(decisions.outerjoin(proposals))
     if list_name:
         query = query.where(decisions.c.list_name == require_list(ws, list_name))
     with ws.db.read() as connection:

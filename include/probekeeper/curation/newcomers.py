@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from probekeeper.curation.refusals import NotLiveError
 from probekeeper.curation.safety import Safety, check_settings, load_safety
 from probekeeper.curation.sensitive import categories_by_wording
 from probekeeper.errors import InputError
@@ -17,7 +18,7 @@ from probekeeper.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
+def vet_addition(ws: Workspace, list_name: str, url: str, *, must_be_live: bool = False) -> str | None:
     """Visits the URL and returns any warnings. Raises InputError if it, or anywhere that it leads, is unsafe."""
     url, safety = clean_url(url), load_safety(ws)
     # A denied URL is not even fetched.
@@ -28,6 +29,8 @@ def vet_addition(ws: Workspace, list_name: str, url: str) -> str | None:
         raise InputError(danger)
     judgement = visit.judgement
     today = [] if judgement.verdict is Verdict.LIVE else [f"{url} is {judgement.verdict} today. {judgement.reason}"]
+    if today and must_be_live:
+        raise NotLiveError(today[0])
     return " ".join([*today, *check_settings(ws)]) or None
 
 

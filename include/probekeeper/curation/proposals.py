@@ -8,6 +8,10 @@ from typing import Any
 
 # The actor of decisions that a list's policy makes without asking.
 POLICY = "policy"
+# The actor of removals that are made again in a database that was restored.
+RECOVERY = "recovery"
+# What raises a proposal for a person's own change, where that needs somebody else's approval.
+BY_HAND = "curator"
 # The largest id that a database can be asked for.
 MAX_ID = 2**63 - 1
 # The key in a proposal's evidence for the day on which an audit raised it.

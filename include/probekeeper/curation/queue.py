@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from probekeeper.curation.current import CurrentLists
+from probekeeper.curation.digests import send_digests
 from probekeeper.curation.kinds import KINDS, kind_of
-from probekeeper.curation.proposals import AUDITED, Draft, State
+from probekeeper.curation.proposals import AUDITED, BY_HAND, Draft, State
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit, storable
 from probekeeper.store.schema.lists import proposals, study_lists
@@ -41,6 +43,18 @@ def open_drafts(
             if row is None or row.state != State.REJECTED:
                 opened[draft.key] = _save(connection, draft, row, raised_by, now)
     return opened
+
+
+def raise_by_hand(lists: CurrentLists, draft: Draft) -> int:
+    """Proposes a person's own change, unless another has proposed the same. An earlier rejection does not stop it."""
+    row = lists.row(draft.list_name, draft.url)
+    category = draft.category_code or (row.category_code if row else "")
+    same = proposals.c.url == draft.url, proposals.c.category_code == category, proposals.c.urgent == draft.urgent
+    waiting = queue(draft.list_name, draft.action).where(proposals.c.raised_by == BY_HAND, *same)
+    if found := lists.connection.execute(waiting).first():
+        return found.id
+    fresh = replace(draft, category_code=category, grounds=f"asked {lists.now.isoformat()}", score=1)
+    return _save(lists.connection, fresh, None, BY_HAND, lists.now)
 
 
 def withdraw_others(connection: Connection, list_name: str, raised_by: str, keep: Collection[int]) -> None:
@@ -97,7 +111,7 @@ def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by:
 
 @contextmanager
 def announcing_proposals(ws: Workspace) -> Iterator[None]:
-    """Alerts once if the step inside leaves new proposals waiting, even if it then fails."""
+    """Alerts once if the step inside leaves new proposals waiting, even if it then fails, and sends the digests."""
     before = _waiting(ws)
     try:
         yield
@@ -106,6 +120,7 @@ def announcing_proposals(ws: Workspace) -> Iterator[None]:
         if new := len(waiting.keys() - before.keys()):
             message = f"Proposals waiting: {len(waiting)} ({new} new, {sum(waiting.values())} urgent)."
             alert(ws, "proposals_waiting", message)
+        send_digests(ws)
 
 
 def _waiting(ws: Workspace) -> dict[int, bool]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from probekeeper.errors import ConflictError
+from probekeeper.errors import ConflictError, InputError
 
 
 class NeedsVisitError(ConflictError):
@@ -29,3 +29,11 @@ class LapsedError(ConflictError):
 
 class SkippedError(ConflictError):
     """Approval by filter passes over this proposal."""
+
+
+class NotLiveError(InputError):
+    """The URL that a person would add shows no site today."""
+
+
+class ForbiddenError(InputError):
+    """The person has not the right to do this."""

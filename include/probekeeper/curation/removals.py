@@ -5,7 +5,7 @@ from collections import Counter
 from sqlalchemy import Connection, select
 
 from probekeeper.curation.decisions import Decider
-from probekeeper.curation.proposals import POLICY, Action, State
+from probekeeper.curation.proposals import POLICY, RECOVERY, Action, State
 from probekeeper.private_store import REMOVALS_FILE, require_sound_state
 from probekeeper.store.database import batches
 from probekeeper.store.documents import StoredDocument
@@ -51,7 +51,7 @@ def lost_removals(ws: Workspace) -> list[tuple[str, str]]:
 
 def remove_again(ws: Workspace, rows: list[tuple[str, str]]) -> None:
     with ws.db.write() as connection:
-        decider = Decider(connection, ws.settings, ws.now(), "recovery")
+        decider = Decider(connection, ws.settings, ws.now(), RECOVERY)
         for list_name, url in rows:
             decider.retire(list_name, url, note="A curator removed it, and the database lost that decision.")
 

@@ -147,7 +147,7 @@ class Safety:
         return warnings + [
             f"The settings have [lists.{name}], but there is no such list. "
             "Its policy and deny rules apply to no country. Use the name of the list's file."
-            for name in sorted(self._settings.lists.keys() - {*list_names, *self._countries.values()})
+            for name in sorted(self._settings.lists.keys() - {GLOBAL, *list_names, *self._countries.values()})
         ]
 
     def _rules_for(self, list_name: str) -> dict[str, list[DenyRule]]:

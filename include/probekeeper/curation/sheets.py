@@ -9,6 +9,7 @@ from typing import NamedTuple
 from probekeeper.curation.batches import Decided, decide_each
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.lookups import told_in_full, waiting_proposals
+from probekeeper.curation.rights import ALL_RIGHTS, Rights
 from probekeeper.errors import InputError
 from probekeeper.lists.cleaning import visible
 from probekeeper.lists.tables import read_table
@@ -29,6 +30,8 @@ _COLUMNS = (
     "reason",
     "strength",
 )
+# What a sheet cannot change, by its column and by the proposal's.
+_FIXED = {"list": "list_name", "action": "action", "target": "target"}
 _WORDS = {
     **dict.fromkeys(("approve", "approved", "yes", "y"), "approve"),
     **dict.fromkeys(("reject", "rejected", "no", "n"), "reject"),
@@ -45,6 +48,8 @@ class SheetRow(NamedTuple):
     decision: str
     note: str
     category_code: str
+    # The columns that say what was proposed, where the sheet has them.
+    proposed: tuple[tuple[str, str], ...]
     fault: str | None
 
 
@@ -59,7 +64,7 @@ def queue_sheet(ws: Workspace, list_name: str | None = None) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def decide_from_sheet(ws: Workspace, actor: str, path: Path) -> Decided[SheetRow]:
+def decide_from_sheet(ws: Workspace, actor: str, path: Path, rights: Rights = ALL_RIGHTS) -> Decided[SheetRow]:
     """Carries out a sheet's decisions, skipping empty ones. Each refusal names its line."""
     rows = [
         SheetRow(
@@ -69,11 +74,12 @@ def decide_from_sheet(ws: Workspace, actor: str, path: Path) -> Decided[SheetRow
             visible(record.cells["decision"]).strip(),
             from_text_cell(record.cells.get("note", "").strip()),
             visible(record.cells.get("category_code", "")).strip().upper(),
+            tuple((column, visible(record.cells[column]).strip()) for column in _FIXED if column in record.cells),
             record.fault,
         )
         for record in read_table(path, ("id", "url", "decision"), {"notes": "note", "category": "category_code"})
     ]
-    outcome = decide_each(ws, actor, (row for row in rows if row.decision or row.fault), _decide_row)
+    outcome = decide_each(ws, actor, (row for row in rows if row.decision or row.fault), _decide_row, rights)
     outcome.refused = {row: f"Line {row.line}: {message}" for row, message in outcome.refused.items()}
     return outcome
 
@@ -91,6 +97,13 @@ def _decide_row(decider: Decider, row: SheetRow) -> int | list[int]:
         raise InputError(
             f"Proposal {proposal.id} is about {proposal.url}, not {row.url}. Did you sort only one column?"
         )
+    for column, written in row.proposed:
+        stored = visible(escaped(getattr(proposal, _FIXED[column])))
+        if from_text_cell(written if column == "target" else written.lower()) != stored:
+            raise InputError(
+                f"Its {column} was changed from {stored or 'nothing'} to {written[:200] or 'nothing'}, which a sheet "
+                "cannot do. Write it as it was. Or reject the proposal, and make your own change with add or retire."
+            )
     if decision == "approve":
         changed = row.category_code if row.category_code != proposal.category_code else None
         return decider.approve(proposal.id, row.note, changed)

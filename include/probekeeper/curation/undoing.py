@@ -7,26 +7,58 @@ from sqlalchemy import Connection, Row, select, update
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import revert
+from probekeeper.curation.opinions import Opinion, opinions_on
 from probekeeper.curation.proposals import MAX_ID, State
 from probekeeper.curation.queue import set_state
+from probekeeper.curation.refusals import ForbiddenError
+from probekeeper.curation.rights import Rights, Role
 from probekeeper.errors import ConflictError, InputError
-from probekeeper.store.schema.lists import decisions, entries
+from probekeeper.store.schema.lists import decisions, entries, proposals
 from probekeeper.store.schema.observations import urls
 
 
-def undo_decision(lists: CurrentLists, decision_id: int, actor: str) -> None:
-    connection = lists.connection
-    decision = connection.execute(select(decisions).where(decisions.c.id == min(abs(decision_id), MAX_ID))).first()
+def undo_decision(lists: CurrentLists, decision_id: int, actor: str, rights: Rights) -> None:
+    decision = lists.connection.execute(
+        select(decisions).where(decisions.c.id == min(abs(decision_id), MAX_ID))
+    ).first()
     if decision is None:
         raise InputError(f"There is no decision {decision_id}. `probekeeper decisions` lists them.")
+    if not rights.coordinates:
+        _require_right(lists, decision, actor, rights)
     if decision.undone_at:
         raise ConflictError(f"Decision {decision_id} was already undone by {decision.undone_by}.")
     if not (decision.before or decision.proposal_id):
         raise InputError(f"Decision {decision_id} ({decision.action}) cannot be undone from the log.")
-    before = decision.before or {}
+    if decision.outcome not in tuple(Opinion):
+        _undo(lists, decision, actor)
+    elif lists.connection.scalar(select(proposals.c.state).where(proposals.c.id == decision.proposal_id)) == State.OPEN:
+        _mark_undone(lists, decision, actor)
+    else:
+        raise ConflictError(f"Proposal {decision.proposal_id} no longer waits. Undo the decision that settled it.")
+
+
+def _require_right(lists: CurrentLists, decision: Row, actor: str, rights: Rights) -> None:
+    is_opinion = decision.outcome in tuple(Opinion)
+    if decision.list_name:
+        rights.require(Role.SUGGEST if is_opinion else Role.DECIDE, decision.list_name)
+    if not decision.list_name or (decision.before or {}).get("urls"):
+        rights.require_for_url(lists.connection, decision.url)
+    if is_opinion and decision.actor != actor:
+        raise ForbiddenError("This is another person's opinion, which only they can take back.")
+    if decision.list_name and decision.before and lists.safety.policy_for(decision.list_name).approvers > 1:
+        firsts = opinions_on(lists.connection, [decision.proposal_id])
+        if actor not in (decision.actor, *(one.actor for one in firsts if one.outcome == Opinion.ENDORSED)):
+            raise ForbiddenError(
+                f"{decision.list_name} needs two approvers, so only they or the coordinator may undo this. "
+                "You can propose the opposite change."
+            )
+
+
+def _undo(lists: CurrentLists, decision: Row, actor: str) -> None:
+    connection, before = lists.connection, decision.before or {}
     with connection.begin_nested():
         for other in _standing(connection, before.get("decisions", ())):
-            undo_decision(lists, other.id, actor)
+            _undo(lists, other, actor)
             set_state(connection, other.proposal_id, State.WITHDRAWN)
         if before:
             _require_no_later_decision(connection, decision)
@@ -34,12 +66,15 @@ def undo_decision(lists: CurrentLists, decision_id: int, actor: str) -> None:
                 _require_safe_return(lists, earlier)
             revert(connection, before, lists.now)
         for answer in _standing(connection, before.get("answers", ())):
-            undo_decision(lists, answer.id, actor)
+            _undo(lists, answer, actor)
     for proposal_id in filter(None, (decision.proposal_id, *(other["id"] for other in before.get("proposals", ())))):
         set_state(connection, proposal_id, State.OPEN)
-    connection.execute(
-        update(decisions).where(decisions.c.id == decision_id).values(undone_at=lists.now, undone_by=actor)
-    )
+    _mark_undone(lists, decision, actor)
+
+
+def _mark_undone(lists: CurrentLists, decision: Row, actor: str) -> None:
+    this = decisions.c.id == decision.id
+    lists.connection.execute(update(decisions).where(this).values(undone_at=lists.now, undone_by=actor))
 
 
 def _standing(connection: Connection, tied: Iterable[dict[str, int]]) -> Sequence[Row]:

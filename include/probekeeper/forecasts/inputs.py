@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from probekeeper.curation.opinions import is_opinion
 from probekeeper.curation.proposals import POLICY, Action, State
 from probekeeper.errors import InputError, ServiceError
 from probekeeper.forecasts.features import Look
@@ -83,7 +84,7 @@ def load_labels(ws: Workspace, listed: Mapping[int, ListedUrl]) -> Labels:
         decided = connection.execute(
             select(urls.c.id, *decisions.c["action", "outcome", "decided_at"])
             .join_from(decisions, urls, decisions.c.url == urls.c.url)
-            .where(decisions.c.actor != POLICY, decisions.c.undone_at.is_(None))
+            .where(decisions.c.actor != POLICY, ~is_opinion, decisions.c.undone_at.is_(None))
             .order_by(decisions.c.id)
         ).all()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from probekeeper.capture import warc
 from probekeeper.errors import ConflictError, InputError, StoreError
@@ -22,6 +22,7 @@ from probekeeper.store.folder import FolderStore
 from probekeeper.store.migrations import current_revision
 from probekeeper.store.objects import POINTER, MissingObjectError, ObjectStore, lies_inside
 from probekeeper.store.schema.lists import lists
+from probekeeper.store.schema.people import sign_ins
 from probekeeper.visits.stored import SNAPSHOT_PREFIX, damage_notice
 from probekeeper.workspace import Workspace
 
@@ -103,6 +104,12 @@ def restore(ws: Workspace, source: str) -> None:
                 advance(1)
     tables = {key.split("/")[1] for key in files if key.startswith("database/")}
     load_tables(ws.db, index["revision"], {table: parts(table) for table in tables})
+    with ws.db.write() as connection:
+        # The backup does not know who has been revoked since.
+        if connection.execute(delete(sign_ins)).rowcount:
+            log.warning(
+                "Everybody is signed out of the review app. Check `probekeeper people list`, and send new links."
+            )
 
 
 def _files_of_neighbours(target: ObjectStore) -> dict[str, str]:

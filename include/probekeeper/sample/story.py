@@ -19,7 +19,8 @@ from probekeeper.curation.lookups import statuses, url_ids, waiting_proposals
 from probekeeper.cycle.running import run_cycle
 from probekeeper.errors import InputError
 from probekeeper.harvest.steps import harvest
-from probekeeper.lists.records import Row
+from probekeeper.lists.importing import import_lists
+from probekeeper.lists.records import GLOBAL, Row
 from probekeeper.lists.writing import list_csv
 from probekeeper.publish.steps import publish
 from probekeeper.sample.server import SEARCH_URL, SampleWeb
@@ -44,6 +45,10 @@ blocking_evidence = "blocking.csv"
 harvest_sources = ["searxng"]
 harvest_queries = 8
 searxng_url = "{SEARCH_URL}"
+
+# Every probe tests the global list, so one person alone should not change it.
+[lists.global]
+approvers = 2
 """
 
 
@@ -72,10 +77,14 @@ def tell_story(home: Path) -> Iterator[str]:
 
         # One of each kind of question is left, for the reader to try the commands on.
         left = {proposal["action"]: proposal["id"] for proposal in waiting if proposal["action"] in ("add", "retire")}
+        import_lists(ws, [str(home / "global.csv")])
         with ws.db.write() as connection:
             decider = Decider(connection, ws.settings, ws.now(), "sample curator")
             approved = [decider.approve(p["id"]) for p in waiting if p["id"] not in left.values()]
-        yield f"\nThe curator approves {len(approved)} and leaves {len(left)} for you.\n{publish(ws).summary}"
+            decider.recategorise(GLOBAL, _on_global()[0].url, "POLR")
+        yield f"\nThe curator approves {len(approved)} and leaves {len(left)} for you."
+        yield "A change to the global list waits for you too, since that list asks for two approvers."
+        yield publish(ws).summary
     yield f"\nLook around:\n  export {PREFIX}HOME={home}"
     yield from (f"  probekeeper {command}" for command in ("proposals", f"explain http://{STILL_BLOCKED}/", "serve"))
 
@@ -109,6 +118,15 @@ def _news(before: dict[str, Any], now: dict[str, Any]) -> str | None:
     return f"  {now['url']:34}{what}"
 
 
+def _rows() -> list[Row]:
+    listed = [site for site in all_sites().values() if site.listed]
+    return [Row(site.url, site.category, CATEGORIES[site.category], LISTED_ON, "sample", "") for site in listed]
+
+
+def _on_global() -> list[Row]:
+    return [row for row in _rows() if _ALSO_GLOBAL in row.url]
+
+
 def _lay_out(home: Path) -> None:
     settings = home / FILE_NAME
     if home.exists():
@@ -117,10 +135,8 @@ def _lay_out(home: Path) -> None:
         shutil.rmtree(home)
     home.mkdir(parents=True)
     settings.write_text(_SETTINGS, "utf-8")
-    listed = [site for site in all_sites().values() if site.listed]
-    rows = [Row(site.url, site.category, CATEGORIES[site.category], LISTED_ON, "sample", "") for site in listed]
-    (home / f"{_LIST}.csv").write_bytes(list_csv(rows))
-    (home / "global.csv").write_bytes(list_csv([row for row in rows if _ALSO_GLOBAL in row.url]))
+    (home / f"{_LIST}.csv").write_bytes(list_csv(_rows()))
+    (home / "global.csv").write_bytes(list_csv(_on_global()))
     counts = f"input,probe_cc,confirmed_count,anomaly_count,measurement_count\nhttp://{STILL_BLOCKED}/,AQ,40,2,45\n"
     (home / "blocking.csv").write_text(counts, "utf-8")
 

@@ -300,9 +300,20 @@ class PublishSettings(Section):
     credit: str | None = Field(None, description="The credit that releases give. Default: the source lists' own.")
 
 
+class ApprovalPolicy(Section):
+    """Who approves (also per list)"""
+
+    approvers: int = Field(
+        1, ge=1, le=2, description="How many people must approve a change. An urgent removal needs only one."
+    )
+
+
 class ReviewSettings(Section):
     """The review app"""
 
+    review_url: str | None = Field(
+        None, pattern=r"^https?://[^\s?#@]+$", description="Where people reach the app, for invitations and digests."
+    )
     review_token: SecretStr | None = Field(
         None, min_length=16, description="The token that `serve` asks for. Default: a new one at each start."
     )

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from probekeeper.settings.groups import (
     AdditionPolicy,
+    ApprovalPolicy,
     CaptureSettings,
     CycleSettings,
     OperationSettings,
@@ -21,7 +22,7 @@ from probekeeper.settings.groups import (
 )
 
 
-class Policy(RetirementPolicy, AdditionPolicy):
+class Policy(RetirementPolicy, AdditionPolicy, ApprovalPolicy):
     """The settings that a `[lists.NAME]` table may override."""
 
 

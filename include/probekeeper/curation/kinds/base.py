@@ -8,7 +8,7 @@ from sqlalchemy import Row
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits
 from probekeeper.curation.listed import ListedRow
-from probekeeper.curation.proposals import Concern, Draft
+from probekeeper.curation.proposals import BY_HAND, Concern, Draft
 from probekeeper.history.status import Status
 
 Proposal = Row[Any]
@@ -18,6 +18,8 @@ class ProposalKind(ABC):
     # Its name in the queue, and the end of the sentence "Approving ...".
     label: str
     effect: str
+    # What was found, in a few plain words.
+    finding: str
     # What a curator's minute on it is worth, which orders the queue.
     worth: int
     # Whether a curator may give another category when approving it.
@@ -26,6 +28,8 @@ class ProposalKind(ABC):
     category_keeps_row = False
     # Whether approval takes the row off its list, and whether a row that is still blocked stays all the same.
     removes_row = keeps_blocked_row = False
+    # Whether it changes the URL itself, and so every list that has it.
+    is_about_url = False
 
     @abstractmethod
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
@@ -34,6 +38,9 @@ class ProposalKind(ABC):
     @abstractmethod
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         """Says why the proposal no longer applies, or None if it does."""
+
+    def headline(self, proposal: Proposal) -> str:
+        return f"A curator asks to {self.label.lower()} it" if proposal.raised_by == BY_HAND else self.finding
 
     def on_rejection(self, proposal: Proposal, lists: CurrentLists, edits: Edits) -> None:  # noqa: B027
         """Makes any change that follows from a rejection."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import Edits, find_entry, moved_note
 from probekeeper.curation.kinds.base import Proposal, ProposalKind, is_still_failing, why_not_removable
-from probekeeper.curation.proposals import Concern, Draft
+from probekeeper.curation.proposals import BY_HAND, Concern, Draft
 from probekeeper.curation.upkeep import danger_of, reason_to_restore
 from probekeeper.errors import ConflictError
 from probekeeper.history.status import Status
@@ -26,6 +26,7 @@ def join(draft: Draft, url: str, lists: CurrentLists, edits: Edits) -> None:
 
 class Add(ProposalKind):
     label, effect, worth, takes_category = "Add", "adds it to the list, so volunteers will test it", 4, True
+    finding = "A new site to test"
     # Whether the URL may be added when another spelling of it is listed.
     beside_other_spellings = False
 
@@ -41,7 +42,7 @@ class Add(ProposalKind):
         if objection := lists.objection(name, proposal.url, proposal.category_code):
             return f"{proposal.url} may not join {name}. {objection}"
         for url in filter(None, (proposal.url, original)):
-            if lists.was_removed_on_purpose(name, url):
+            if proposal.raised_by != BY_HAND and lists.was_removed_on_purpose(name, url):
                 return f"{url} was taken off the list on purpose."
         if proposal.concern == Concern.DEAD and (row := lists.row(GLOBAL, proposal.url)) and row.status is Status.ALIVE:
             return "The URL is alive again."
@@ -58,6 +59,7 @@ class Add(ProposalKind):
 
 class Restore(Add):
     label, effect, worth = "Restore", "puts it back on the list", 6
+    finding = "It could come back"
     beside_other_spellings = True
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
@@ -72,6 +74,7 @@ class Restore(Add):
 
 class Move(ProposalKind):
     label, effect, worth = "Move", "replaces it with the new address", 8
+    finding = "It has a new address"
     takes_category = removes_row = keeps_blocked_row = True
     # Whether the target may be added when another spelling of it is listed.
     beside_other_spellings = False
@@ -111,6 +114,7 @@ class Move(ProposalKind):
 
 class Repair(Move):
     label, effect, worth = "Repair", "replaces it with the spelling that works", 7
+    finding = "Another spelling works better"
     beside_other_spellings = True
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:

@@ -13,6 +13,8 @@ from probekeeper.verdicts.records import Flag
 
 class Pin(ProposalKind):
     label, effect, worth = "Pin", "keeps it on the list, even if it is dead", 5
+    finding = "It is kept on purpose"
+    is_about_url = True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         url = require_url(lists.connection, draft.url)
@@ -30,6 +32,8 @@ class Pin(ProposalKind):
 
 class Unpin(ProposalKind):
     label, effect, worth = "Unpin", "lets it be retired again", 0
+    finding = "It may not need its pin"
+    is_about_url = True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         edits.set_pinned(require_url(lists.connection, draft.url), False)
@@ -41,6 +45,8 @@ class Unpin(ProposalKind):
 
 class Accept(ProposalKind):
     label, effect, worth = "Accept", "accepts today's page as the real site (the baseline)", 3
+    finding = "It has slowly changed"
+    is_about_url = True
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         url = require_url(lists.connection, draft.url)
@@ -61,6 +67,7 @@ class Accept(ProposalKind):
 
 class Recategorise(ProposalKind):
     label, effect, worth, takes_category = "Recategorise", "gives it this category", 2, True
+    finding = "Its category looks wrong"
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         if objection := lists.safety.category_objection(draft.list_name, [draft.category_code]):

@@ -18,7 +18,15 @@ from probekeeper.verdicts.records import Flag, Verdict
 
 class Retire(ProposalKind):
     label, effect, worth = "Retire", "takes it off the list", 5
+    finding = "It looks dead"
     removes_row = True
+
+    def headline(self, proposal: Proposal) -> str:
+        if proposal.urgent:
+            return "It may endanger volunteers"
+        if proposal.concern == Concern.SPAM or (proposal.evidence or {}).get("verdict") == Verdict.CHANGED:
+            return "It looks taken over"
+        return "We cannot reach it" if proposal.concern == Concern.UNREACHABLE else super().headline(proposal)
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:
         entry = lists.listed_entry(draft.list_name, draft.url)
@@ -67,6 +75,7 @@ class Inspect(Retire):
     """Asks about a live URL that may no longer be what was listed, or is abandoned."""
 
     label, effect, worth = "Inspect", "takes it off the list, or with a category keeps it there", 3
+    finding = "It works, but needs a look"
     takes_category = category_keeps_row = True
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
@@ -90,12 +99,14 @@ class Trim(Retire):
     """Removes a live URL because the list has too many on its topic."""
 
     label, effect, worth = "Trim", "takes it off the list, though it is alive", 0
+    finding = "The list has too many like it"
 
 
 class Merge(Retire):
     """Removes a URL because the target, another spelling of it, stays."""
 
     label, effect, worth = "Merge", "drops this spelling and keeps the other", 1
+    finding = "It is listed twice"
 
     def lapsed(self, proposal: Proposal, lists: CurrentLists) -> str | None:
         row, kept = (lists.row(proposal.list_name, url) for url in (proposal.url, proposal.target))
@@ -114,6 +125,7 @@ class IncidentQuestion(ProposalKind):
     """One proposal for all of a list's URLs that died together."""
 
     label, worth = "Incident", 9
+    finding = "Many URLs died together"
     effect = "retires the URLs that are dead now, and lets the others be retired if they stay dead"
 
     def carry_out(self, draft: Draft, lists: CurrentLists, edits: Edits) -> None:

@@ -103,8 +103,10 @@ decisions = Table(
     Column("list_name", Text),
     Column("url", Text, nullable=False, index=True),
     Column("action", Text, nullable=False),
-    # approved or rejected.
+    # approved or rejected; or an opinion, which changes nothing yet: suggested, opposed or endorsed.
     Column("outcome", Text, nullable=False),
+    # The category that the person chose, if any.
+    Column("category_code", Text, nullable=False, server_default=""),
     # Who, and their note: private, never published.
     Column("actor", Text, nullable=False),
     Column("note", Text, nullable=False, server_default=""),
