@@ -21,6 +21,7 @@ from probekeeper.curation.lookups import waiting_proposals
 from probekeeper.lists.records import Row
 from probekeeper.lists.writing import list_csv
 from probekeeper.meaning.download import find_model
+from probekeeper.progress import watching
 from probekeeper.settings import Settings
 from probekeeper.urls import host_of, is_home_page, platform_of
 from probekeeper.witnesses import rdap
@@ -45,8 +46,8 @@ def bench_world(model):
         def audit(rows, watcher=None, **more):
             path = Path(folder, "xx.csv")
             path.write_bytes(list_csv([Row(url, code, "", LISTED_ON, "", "") for url, code in rows]))
-            with Workspace.open(Path(folder, "home"), **settings | more) as ws:
-                audit_list(ws, str(path), watcher=watcher)
+            with Workspace.open(Path(folder, "home"), **settings | more) as ws, watching(watcher):
+                audit_list(ws, str(path))
                 return waiting_proposals(ws)
 
         yield web, servers, audit

@@ -3,6 +3,7 @@
 import pytest
 
 from probekeeper.errors import VantageError
+from probekeeper.progress import watching
 from tests.support import subjects
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, site_page, write_list
 from tests.support.web import redirect, reset
@@ -75,8 +76,8 @@ def test_it_goes_on_where_it_stopped_and_tells_a_watcher(any_scene, review):
         if label == "Reading the pages":
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        review.audit(watcher=stop)
+    with pytest.raises(KeyboardInterrupt), watching(stop):
+        review.audit()
     assert any(done == total == 14 for _, done, total in told)
     review.web.requests.clear()
     asked = len(review.archive.replays)

@@ -8,7 +8,7 @@ import pytest
 
 from probekeeper.bundled import bundled_folder
 from tests.support.airflow import plain_environment
-from tests.support.airflow_api import AUDIT, DAGS, DAILY, PUBLISH
+from tests.support.airflow_api import AUDIT, DAGS, DAILY, JOB, PUBLISH
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dag-policy")]
 
@@ -94,7 +94,7 @@ def test_the_daily_dag_maps_shards_and_its_asset_starts_publishing(loaded):
     assert asset in loaded["dags"][PUBLISH]["schedule"]
 
 
-@pytest.mark.parametrize("dag_id", sorted(set(DAGS) - {AUDIT, DAILY, PUBLISH}))
+@pytest.mark.parametrize("dag_id", sorted(set(DAGS) - {AUDIT, DAILY, JOB, PUBLISH}))
 def test_the_other_dags_are_weekly(loaded, dag_id):
     minute, hour, day, month, weekday = loaded["dags"][dag_id]["cron"].split()
     assert (minute + hour + weekday).isdigit()

@@ -9,7 +9,9 @@ from tests.support.services import wait_for
 DAILY = "probekeeper_daily"
 PUBLISH = "probekeeper_publish"
 AUDIT = "probekeeper_audit"
+JOB = "probekeeper_review_job"
 DAGS = (
+    JOB,
     DAILY,
     PUBLISH,
     AUDIT,

@@ -1,5 +1,6 @@
 """What an audit knows of each row, and what it tells when it ends."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -84,6 +85,9 @@ class AuditSummary:
     report: str
 
     def describe(self) -> str:
+        return "\n".join([*self.findings(), f"Report: {self.report}"])
+
+    def findings(self) -> Sequence[str]:
         verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in self.verdicts.items())
         lines = [f"Audited {self.list}, {self.rows:,} row{'s' * (self.rows != 1)}: {verdicts or 'none visited'}."]
         for action, counts in self.proposals.items():
@@ -95,7 +99,7 @@ class AuditSummary:
         if self.witnesses_down:
             down = ", ".join(self.witnesses_down)
             lines.append(f"Witnesses that did not answer: {down}. Run the audit again later to hear them.")
-        return "\n".join([*lines, *self.skipped, f"Report: {self.report}"])
+        return [*lines, *self.skipped]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"finished_at": f"{self.finished_at:%Y-%m-%dT%H:%M:%SZ}", "skipped": [*self.skipped]}

@@ -28,7 +28,7 @@ from probekeeper.lists.records import GLOBAL
 from probekeeper.lists.sources import read_lists
 from probekeeper.meaning.tools import Tools
 from probekeeper.private_store import audit_report_key, require_sound_state
-from probekeeper.progress import Watcher, progress, watching
+from probekeeper.progress import progress
 from probekeeper.store.schema.lists import entries, is_curated, is_listed, lists
 from probekeeper.store.schema.observations import AUDIT_KEY, cycles, urls
 from probekeeper.topics.gists import Gister
@@ -42,13 +42,13 @@ _NEED_A_GIST = (Action.RETIRE, Action.INSPECT, Action.MOVE)
 _NO_MODEL = "There is no model, so spam was found by word lists alone, and categories and notes were not checked."
 
 
-def audit_list(ws: Workspace, wanted: str, *, https: bool = False, watcher: Watcher | None = None) -> AuditSummary:
+def audit_list(ws: Workspace, wanted: str, *, https: bool = False) -> AuditSummary:
     """Audits a list's file, or an imported list by its name. An audit that was cut short goes on where it stopped.
 
-    With `https`, it also proposes to respell http URLs. `watcher` is told of each step's progress.
+    With `https`, it also proposes to respell http URLs.
     """
     name = _import(ws, wanted)
-    with ws.db.lock(f"audit of {name}", wait=False), watching(watcher):
+    with ws.db.lock(f"audit of {name}", wait=False):
         cycle = _visit(ws, name)
         gathered, tools = Gatherer(ws, cycle), Tools(ws)
         gathered.read_pages()

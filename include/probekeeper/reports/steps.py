@@ -19,6 +19,7 @@ from probekeeper.reports.facts import Facts, Listing, load_facts
 from probekeeper.reports.leanings import WebSample, leanings, load_reference
 from probekeeper.reports.longevity import first_listings, hazards, longevity, longevity_by
 from probekeeper.reports.page import as_html
+from probekeeper.reports.ranking import keep_ranking
 from probekeeper.reports.tidy import as_csv, as_json
 from probekeeper.store.schema.lists import lists
 from probekeeper.workspace import Workspace
@@ -135,6 +136,7 @@ def publish_report(ws: Workspace, reference_list: str | None = None) -> str:
                 "There are no lists to report on. Check --home and database_url, or import a list. "
                 "A published report leaves out study lists."
             )
+        keep_ranking(ws, report)
         files = {name: escaped(render(report)).encode() for name, render in _FILES.items()}
         for folder in (f"reports/{report['as_of']}", "reports"):
             for name, content in files.items():
