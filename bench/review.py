@@ -13,6 +13,7 @@ from probekeeper.curation.batches import decide_each
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
 from probekeeper.cycle.running import run_cycle
+from probekeeper.operations.jobs import run_job, start_job
 from probekeeper.publish.steps import publish
 from probekeeper.store.schema.lists import entries
 from probekeeper.store.schema.observations import urls
@@ -27,9 +28,16 @@ PAGES = [
     "/lists/global/urls",
     "/lists/global/urls?page=18",
     "/lists/global/urls?search=news",
+    "/lists/global/work",
+    "/lists/global/pull-request",
+    "/search?search=НОВОСТИ",
     "/proposals/1",
     "/urls/1",
     "/decisions",
+    "/decisions?search=news",
+    "/people",
+    "/scorecard",
+    "/topics",
     "/releases",
     "/releases/latest",
 ]
@@ -57,6 +65,7 @@ def main():
             ids = raise_proposals(connection, drafts, "benchmark", ws.now())
         decide_each(ws, "benchmark", ids[::10], lambda decider, id_: decider.approve(id_))
         publish(ws)
+        run_job(ws, start_job(ws, "scorecard", "", {}, lambda _: None))
         client = TestClient(create_app(lambda: ws, lambda: Curator("benchmark")), headers={"X-Probekeeper": "1"})
         print(f"{len(rows):,} rows, {len(ids):,} proposals. Milliseconds, median of 5:")
         for path in PAGES:

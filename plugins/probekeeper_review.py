@@ -1,6 +1,7 @@
 """Mounts the review app at /probekeeper, behind Airflow's login, and puts it in the menu.
 
 Whoever may see the publishing DAG may look, and whoever may trigger it may decide. A decision starts that DAG.
+A login that `probekeeper people invite --airflow` has named gets those rights instead.
 """
 
 from functools import cache
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 PREFIX = "/probekeeper"
+ADDRESS = f"{urlsplit(conf.get('api', 'base_url', fallback='')).path.rstrip('/')}{PREFIX}"
 PUBLISHING_DAG = "probekeeper_publish"
+JOB_DAG = "probekeeper_review_job"
 CURATED_LISTS = "probekeeper_curated_lists"
 
 
@@ -53,7 +56,7 @@ def _build_app() -> "FastAPI":
             opened[:] = [current]
         return opened[0]
 
-    return create_app(workspace, login, _start_publishing)
+    return create_app(workspace, login, _start_publishing, _start_job)
 
 
 def _start_publishing(curator: str) -> None:
@@ -74,6 +77,32 @@ def _start_publishing(curator: str) -> None:
         asset_manager.register_asset_change(asset=asset, extra={"decided_by": curator}, session=session)
 
 
+def _start_job(job_id: int) -> None:
+    from airflow.api.common.trigger_dag import trigger_dag
+    from airflow.models import DagModel
+    from airflow.utils.types import DagRunTriggeredByType
+
+    from probekeeper.errors import ServiceError
+
+    dag = DagModel.get_dagmodel(JOB_DAG)
+    if dag is None or dag.is_paused:
+        raise ServiceError(f"The DAG {JOB_DAG} is paused or not loaded. Ask the operator.")
+    trigger_dag(JOB_DAG, triggered_by=DagRunTriggeredByType.UI, conf={"job": job_id}, replace_microseconds=False)
+
+
+class AddSlash:
+    """Sends the app's address without its last slash to the app. Airflow's own pages would take it otherwise."""
+
+    def __init__(self, app: Any) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        from starlette.responses import RedirectResponse
+
+        is_bare = scope["type"] == "http" and scope["path"] in (PREFIX, ADDRESS)
+        await (RedirectResponse(f"{ADDRESS}/") if is_bare else self._app)(scope, receive, send)
+
+
 class LazyApp:
     """Builds the app at its first request. Every task loads the plugins, but only the API server needs it."""
 
@@ -85,11 +114,5 @@ class ProbekeeperPlugin(AirflowPlugin):
     name = "probekeeper"
     fastapi_apps = [{"name": "probekeeper", "app": LazyApp(), "url_prefix": PREFIX}]
     # A tab of its own: the frame that Airflow offers would block the links to the Wayback Machine and OONI.
-    external_views = [
-        {
-            "name": "probekeeper",
-            "destination": "nav",
-            "category": "browse",
-            "href": f"{urlsplit(conf.get('api', 'base_url', fallback='')).path.rstrip('/')}{PREFIX}/",
-        }
-    ]
+    external_views = [{"name": "probekeeper", "destination": "nav", "category": "browse", "href": f"{ADDRESS}/"}]
+    fastapi_root_middlewares = [{"name": "probekeeper", "middleware": AddSlash}]

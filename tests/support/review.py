@@ -2,12 +2,17 @@
 
 from contextlib import contextmanager
 
+from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
+from probekeeper.curation.people import invite
 from probekeeper.sample.sites import Site
+from probekeeper.web.access import Curator, TokenLogin
+from probekeeper.web.app import create_app
 from tests.support.scenes import CASINO, dying, numbered, site_page
 from tests.support.web import Reply, redirect
 
+OWN = {"X-Probekeeper": "1"}
 SCRIPT = "<script>document.title='pwned'</script><img src=x onerror=\"document.title='pwned'\">"
 PERSIAN, CHINESE, HOSTILE, MOVED = (f"http://{name}.example/" for name in ("rooz", "minsheng", "hostile", "justice"))
 STAYING = numbered(4)
@@ -34,16 +39,33 @@ def fill_queue(scene):
     )
 
 
+def client_for(scene, name="Curator", may_decide=True):
+    """As an Airflow login."""
+    return TestClient(create_app(lambda: scene.ws, lambda: Curator(name, may_decide)), headers=OWN)
+
+
+def invited(scene, name, lists, role="decide"):
+    """A client that has used its invitation."""
+    client = TestClient(create_app(lambda: scene.ws, TokenLogin("the-right-token")), headers=OWN)
+    client.post("/api/join", json={"token": invite(scene.ws, name, lists, role)}).raise_for_status()
+    return client
+
+
 @contextmanager
 def browser_page(chromium, origin, **options):
     """A page that may reach only `origin`. What it was refused, and its script errors, are in `page.troubles`."""
     with sync_playwright() as playwright:
         arguments = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=chromium, args=[*arguments, "--no-proxy-server"])
-        page = browser.new_context(**options).new_page()
-        page.set_default_timeout(90_000)
-        page.troubles = []
-        page.on("pageerror", lambda error: page.troubles.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(origin) or page.troubles.append(request.url))
-        yield page
+        yield another_page(browser, origin, **options)
         browser.close()
+
+
+def another_page(browser, origin, **options):
+    """A page with cookies of its own."""
+    page = browser.new_context(**options).new_page()
+    page.set_default_timeout(90_000)
+    page.troubles = []
+    page.on("pageerror", lambda error: page.troubles.append(str(error)))
+    page.on("request", lambda request: request.url.startswith(origin) or page.troubles.append(request.url))
+    return page

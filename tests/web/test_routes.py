@@ -4,39 +4,31 @@ import io
 import openpyxl
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import insert
 
 from probekeeper.curation.lookups import logged_decisions, url_ids
 from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import raise_proposals
 from probekeeper.curation.sheets import decide_from_sheet, queue_sheet
 from probekeeper.publish.steps import roll_back
+from probekeeper.store.schema.topics import page_topics
 from probekeeper.topics.catalogue import save_topics
 from probekeeper.topics.current import list_topics
 from probekeeper.web.access import Curator, TokenLogin
 from probekeeper.web.app import MAX_REQUEST_BYTES, create_app
-from tests.support.review import CHINESE, HOSTILE, MOVED, PERSIAN, STAYING, fill_queue
-from tests.support.scenes import site_page
+from tests.support.review import CHINESE, HOSTILE, MOVED, OWN, PERSIAN, STAYING, client_for, fill_queue
+from tests.support.scenes import NOT_FOUND, site_page
 from tests.support.web import redirect
 
-OWN = {"X-Probekeeper": "1"}
-CHANGES = ["proposals", "rows", "undo", "sheet", "topics", "publish"]
-
-
-@pytest.fixture
-def queue(scene):
-    fill_queue(scene)
-    return scene
-
-
-def client_for(scene, name="Curator", may_decide=True):
-    return TestClient(create_app(lambda: scene.ws, lambda: Curator(name, may_decide)), headers=OWN)
+CHANGES = ["proposals", "rows", "undo", "sheet", "topics", "publish", "jobs", "sent", "people"]
 
 
 def pages(scene):
     about = [f"/proposals/{proposal['id']}" for proposal in scene.proposals()]
     about += [f"/urls/{url_id}" for url_id in url_ids(scene.ws)]
-    lists = ["/lists/ir", "/lists/IR/urls", "/lists/ir/urls?status=dead&search=%25_%00"]
-    return ["/", "/topics", "/releases", "/releases/latest", "/decisions", *lists, *about]
+    lists = [f"/lists/IR{tab}" for tab in ("", "/urls", "/urls?status=dead&search=%25_%00", "/work", "/pull-request")]
+    others = ["/topics", "/releases", "/releases/latest", "/decisions", "/people", "/scorecard", "/search?search=ex"]
+    return ["/", *others, *lists, *about]
 
 
 def test_nothing_is_shown_or_changed_without_the_token(queue):
@@ -51,6 +43,16 @@ def test_nothing_is_shown_or_changed_without_the_token(queue):
     assert client.post("/api/login", json={"token": "the-right-token", "name": "مریم"}).is_success
     client.post("/api/rows", json={"decision": "pin", "urls": [PERSIAN]})
     assert [entry["actor"] for entry in logged_decisions(queue.ws)] == ["مریم"]
+
+
+def test_the_printed_link_asks_for_a_name_and_lends_nobody_the_servers(queue):
+    client = TestClient(create_app(lambda: queue.ws, TokenLogin("the-right-token")), headers=OWN)
+    assert "Who are you?" in client.get("/login?token=the-right-token").text
+    client.post("/api/rows", json={"decision": "pin", "urls": [PERSIAN]})
+    assert client.post("/api/name", json={"name": "Policy"}).status_code == 400
+    client.post("/api/name", json={"name": " Grey  Heron "})
+    client.post("/api/rows", json={"decision": "unpin", "urls": [PERSIAN]})
+    assert [entry["actor"] for entry in logged_decisions(queue.ws)] == ["coordinator", "Grey Heron"]
 
 
 def test_viewers_and_other_sites_cannot_decide(queue):
@@ -69,7 +71,7 @@ def test_every_page_shows_captured_markup_as_text(any_scene):
     client = client_for(any_scene)
     replies = [client.get(path) for path in pages(any_scene)]
     assert {reply.status_code for reply in replies} == {200}
-    assert not any("<script>document" in reply.text or "<img" in reply.text for reply in replies)
+    assert not any("<script>document" in reply.text or "<img src=x" in reply.text for reply in replies)
     assert sum("&lt;script&gt;document" in reply.text for reply in replies) >= 3
     assert all("default-src 'none'" in reply.headers["content-security-policy"] for reply in replies)
 
@@ -108,8 +110,28 @@ def test_an_added_url_is_fetched_first_and_refused_if_it_leads_somewhere_unsafe(
     client = client_for(queue)
     assert "may not join" in client.post("/api/rows", json=asked | {"urls": [sly]}).json()["refused"][0]
     assert client.post("/api/rows", json=asked | {"urls": [good]}).json()["done"] == [good]
-    assert "1 added" in client.post("/api/publish").json()["remark"]
+    remark = client.post("/api/publish").json()["remark"]
+    assert ("1 added" in remark, "/" in remark) == (True, False)
     assert good in client.get("/releases/latest").text
+
+
+def test_a_url_that_shows_no_site_is_added_only_at_the_second_asking(queue, proxied_web):
+    proxied_web.serve(gone := "http://gone.example/", NOT_FOUND)
+    client = client_for(queue)
+    reply = client.post("/api/rows", json={"decision": "add", "list_name": "ir", "category": "NEWS", "urls": [gone]})
+    assert ("is gone today" in reply.json()["refused"][0], logged_decisions(queue.ws)) == (True, [])
+    assert client.post("/api/rows", json=reply.json()["offer"]["body"]).json()["done"] == [gone]
+
+
+def test_a_pin_says_that_the_row_stays_off_and_restore_brings_it_back(queue, proxied_web):
+    client, asked = client_for(queue), {"list_name": "ir", "urls": STAYING[:1]}
+    client.post("/api/rows", json=asked | {"decision": "retire"})
+    assert "is still off ir" in client.post("/api/rows", json=asked | {"decision": "pin"}).json()["warnings"][0]
+    page = client.get(f"/urls/{url_ids(queue.ws, STAYING[:1])[0]}").text
+    assert (">Restore<" in page, "<b>Retired</b> on ir" in page) == (True, True)
+    proxied_web.serve(STAYING[0], site_page(STAYING[0]))
+    client.post("/api/rows", json=asked | {"decision": "add", "category": "NEWS"})
+    assert queue.status(STAYING[0])["lists"] == ["ir"]
 
 
 def test_topics_are_named_and_merged_and_the_log_says_by_whom(scene):
@@ -122,6 +144,20 @@ def test_topics_are_named_and_merged_and_the_log_says_by_whom(scene):
     assert [(topic.label, topic.merged) for topic in list_topics(scene.ws)] == [("Health", (2,))]
     assert "درمانگاه" in client.get("/topics").text
     assert [entry["action"] for entry in logged_decisions(scene.ws)] == ["name topic", "merge topics"]
+
+
+def test_a_merge_is_undone_by_its_own_undo_and_each_topic_has_its_own_name_again(queue):
+    with queue.ws.db.write() as connection:
+        save_topics(connection, {1: {"en": ["clinic"]}, 2: {"en": ["nurse"]}})
+        page = {"url_id": url_ids(queue.ws, STAYING[:1])[0], "topic_id": 2, "weights": {"2": 0.9}, "language": "en"}
+        connection.execute(insert(page_topics).values(page))
+    client = client_for(queue)
+    client.post("/api/topics", json={"change": "name", "id": 2, "name": "Nursing"})
+    undo = client.post("/api/topics", json={"change": "merge", "id": 2, "into": 1}).json()["undo"]
+    assert undo["label"] == "Undo “Merged topic 2 into 1”"
+    client.post(f"/api/{undo['path']}", json=undo["body"])
+    assert {topic.id: topic.name for topic in list_topics(queue.ws)} == {1: None, 2: "Nursing"}
+    assert STAYING[0] in client.get("/topics").text
 
 
 def test_what_is_unpublished_is_shown_until_it_is_published_or_undone(queue):
@@ -139,7 +175,8 @@ def test_what_is_unpublished_is_shown_until_it_is_published_or_undone(queue):
     assert "held after a rollback" in client.get("/").text
     assert STAYING[0] in client.get("/releases").text
     queue.ws.published.put("latest.json", b"damaged")
-    assert "unpublished changes cannot be shown" in client.get("/lists/ir").text
+    page = client.get("/lists/ir").text
+    assert ("unpublished changes cannot be shown" in page, str(queue.folder) in page) == (True, False)
 
 
 def test_each_way_of_deciding_starts_publishing_and_a_refusal_does_not(queue, tmp_path):
@@ -162,8 +199,8 @@ def test_each_way_of_deciding_starts_publishing_and_a_refusal_does_not(queue, tm
 def test_sheets_and_pages_escape_direction_overrides_and_keep_joiners(queue):
     with queue.ws.db.write() as connection:
         draft = Draft("ir", Action.ADD, "http://new.example/", "NEWS", "می\u200cشود\u202e\x1b")
-        raise_proposals(connection, [draft], "test", queue.ws.now())
-    for path in ("/lists/ir", "/lists/ir/queue.csv"):
+        [added] = raise_proposals(connection, [draft], "test", queue.ws.now())
+    for path in (f"/proposals/{added}", "/lists/ir/queue.csv"):
         assert "می\u200cشود\\u202e\\u001b" in client_for(queue).get(path).text
 
 
@@ -213,3 +250,16 @@ def test_rows_that_are_unclear_are_refused_by_line(queue, tmp_path):
     reply = client_for(queue).post("/api/sheet", content=saved(tmp_path / "queue.csv", rows).read_bytes()).json()
     assert [message[:16] for message in reply["refused"]] == ["Line 2: 'maybe' ", "Line 3: Proposal"]
     assert len(queue.proposals()) == 3
+
+
+@pytest.mark.parametrize(
+    "edit", [{"target": "http://other.example/"}, {"target": ""}, {"action": "retire"}, {"list": "ke"}]
+)
+def test_a_sheet_that_changes_what_was_proposed_is_refused(queue, tmp_path, edit):
+    move = next(row for row in exported(queue) if row["action"] == "move") | {"decision": "yes"}
+    outcome = decide_from_sheet(queue.ws, "curator", saved(tmp_path / "queue.csv", [move | edit]))
+    assert [f"Its {next(iter(edit))} was changed" in message for message in outcome.refused.values()] == [True]
+    assert (
+        len(decide_from_sheet(queue.ws, "curator", saved(tmp_path / "queue.csv", [move | {"action": "Move "}])).decided)
+        == 1
+    )

@@ -107,13 +107,16 @@ def _approve_in_bulk(
     outcome = decide_each(ws, current_user(), chosen, lambda decider, id_: decider.approve_in_bulk(id_, note))
     told = {id_: f"{id_}, {record['action']} {record['url']}" for id_, record in chosen.items()}
     for id_, [decision] in outcome.decided.items():
-        print(printable(f"Approved {told[id_]} (decision {decision})."))
+        print(printable(_told("Approved", told[id_], decision, id_ in outcome.waiting)))
     for id_, why in sorted(outcome.skipped.items()):
         print(printable(f"Skipped {told[id_]} - {why}"))
-    summary = f"Approved: {len(outcome.decided):,}." if chosen else "No waiting proposal matches."
+    approved = outcome.decided.keys() - outcome.waiting
+    summary = f"Approved: {len(approved):,}." if chosen else "No waiting proposal matches."
+    if outcome.waiting:
+        summary += f" Waiting for a second approver: {len(outcome.waiting):,}."
     if outcome.skipped:
         summary += f" Skipped: {len(outcome.skipped):,}. Approve or reject those by id."
-    if changed := sorted({chosen[id_]["list"] for id_ in outcome.decided}):
+    if changed := sorted({chosen[id_]["list"] for id_ in approved}):
         summary += f" For a pull request: probekeeper export-patch {' '.join(changed)} --branch"
     print(summary, file=sys.stderr)
     _report(outcome)
@@ -164,13 +167,20 @@ def add(
 
 
 @app.command()
-def retire(list_name: ListName, urls: Urls, note: Note = "") -> None:
+def retire(
+    list_name: ListName,
+    urls: Urls,
+    note: Note = "",
+    unsafe: Annotated[
+        bool, typer.Option("--unsafe", help="They endanger volunteers, so they wait for no second approver.")
+    ] = False,
+) -> None:
     """Take URLs off a list.
 
     Example: probekeeper retire ir http://gone.example/
     """
     ws, name = _open_list(list_name)
-    _decide_each(ws, urls, "Retired", lambda decider, url: decider.retire(name, url, note))
+    _decide_each(ws, urls, "Retired", lambda decider, url: decider.retire(name, url, note, is_unsafe=unsafe))
 
 
 @app.command()
@@ -201,7 +211,11 @@ def decisions(list_name: ListOption = None, output: FormatOption = Format.TEXT) 
     from probekeeper.curation.lookups import logged_decisions
 
     columns = ("id", "decided_at", "actor", "outcome", "action", "list", "url", "undone_by", "note")
-    print_records(logged_decisions(open_workspace(), list_name), output, columns, "No decisions yet.")
+    records = logged_decisions(open_workspace(), list_name)
+    if output is Format.TEXT:
+        for record in records:
+            record["url"] += f" -> {record['target']}" if record["target"] else ""
+    print_records(records, output, columns, "No decisions yet.")
 
 
 @app.command()
@@ -232,8 +246,14 @@ def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Cal
 
     outcome = decide_each(ws, current_user(), items, decide)
     for item, [decision] in outcome.decided.items():
-        print(printable(f"{done} {item} (decision {decision})."))
+        print(printable(_told(done, item, decision, item in outcome.waiting)))
     _report(outcome)
+
+
+def _told(done: str, item: object, decision: int, waits: bool) -> str:
+    if waits:
+        return f"Noted your approval of {item} (decision {decision}). It waits for a second approver."
+    return f"{done} {item} (decision {decision})."
 
 
 def _report(outcome: "Decided[Any]") -> None:
@@ -253,7 +273,7 @@ def serve(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a fr
     def announce(link: str) -> None:
         print(f"The review app is at {link}\nCtrl-C stops it.", flush=True)
 
-    serve_app(open_workspace(), port, current_user(), announce)
+    serve_app(open_workspace(), port, announce)
 
 
 @app.command()
@@ -288,4 +308,6 @@ def import_decisions(file: Annotated[Path, typer.Argument(help="Saved as CSV.")]
 
     outcome = decide_from_sheet(open_workspace(), current_user(), file)
     print(f"Decisions imported: {len(outcome.decided):,}.")
+    if outcome.waiting:
+        print(f"Of these, {len(outcome.waiting):,} wait for a second approver.")
     _report(outcome)

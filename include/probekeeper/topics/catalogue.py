@@ -106,8 +106,11 @@ def separate_topic(ws: Workspace, actor: str, topic_id: int) -> None:
     """Undoes a merge. Pages get their own weights back at the next fit."""
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
-        if _group_of(connection, topic_id) == topic_id:
+        if (group := _group_of(connection, topic_id)) == topic_id:
             raise InputError(f"Topic {topic_id} is not merged into another.")
+        # A topic with no name takes that of one which is merged into it, and now gives it back.
+        if name := connection.scalar(select(topics.c.name).where(topics.c.id == topic_id)):
+            connection.execute(update(topics).where(topics.c.id == group, topics.c.name == name).values(name=None))
         connection.execute(update(topics).where(topics.c.id == topic_id).values(merged_into=None))
         decider.record("separate topic", str(topic_id))
 

@@ -7,6 +7,9 @@ from urllib.parse import quote, unquote
 
 from fastapi import HTTPException, Request
 
+from probekeeper.curation.people import COORDINATOR, person_in_session
+from probekeeper.curation.rights import ALL_RIGHTS, Rights
+
 # Another site's page cannot send a header of its own without a CORS permission, which is never given.
 OWN_HEADER = "x-probekeeper"
 COOKIE = "probekeeper_curator"
@@ -16,6 +19,8 @@ COOKIE = "probekeeper_curator"
 class Curator:
     name: str
     may_decide: bool = True
+    # None for an Airflow login: it has the rights that it was given here, or else those that `may_decide` says.
+    rights: Rights | None = None
 
 
 def require_own_page(request: Request) -> None:
@@ -24,26 +29,28 @@ def require_own_page(request: Request) -> None:
 
 
 class TokenLogin:
-    """The login of the app when it runs alone: one token, and the name that each curator gives with it."""
+    """The login of the app when it runs alone: the coordinator's token, or the session of an invited person."""
 
-    def __init__(self, token: str, default_name: str) -> None:
+    def __init__(self, token: str, default_name: str = COORDINATOR) -> None:
         self._token = token
         self._default_name = default_name
 
-    def session_for(self, token: str, name: str) -> str:
-        """Returns the cookie's value. It does not hold the token, since every port on localhost sees cookies."""
+    def require_token(self, token: str) -> None:
         if not hmac.compare_digest(token.encode("utf-8", "replace"), self._token.encode()):
-            raise HTTPException(
-                401, f"{'That is not' if token else 'Sign in with'} the token that probekeeper serve printed."
-            )
-        encoded = quote(" ".join(name.split())[:80] or self._default_name, safe="", errors="replace")
+            raise HTTPException(401, "That is not the coordinator's token." if token else "")
+
+    def session_for(self, name: str) -> str:
+        """Returns the coordinator's cookie. It does not hold the token, since every port on localhost sees cookies."""
+        encoded = quote(name or self._default_name, safe="")
         return f"{encoded}:{self._signature(encoded)}"
 
     def __call__(self, request: Request) -> Curator:
-        encoded, _, signature = request.cookies.get(COOKIE, "").rpartition(":")
-        if not hmac.compare_digest(signature.encode(), self._signature(encoded).encode()):
-            raise HTTPException(401, "Sign in with the token that probekeeper serve printed.")
-        return Curator(unquote(encoded))
+        encoded, is_signed, secret = request.cookies.get(COOKIE, "").rpartition(":")
+        if is_signed and hmac.compare_digest(secret.encode(), self._signature(encoded).encode()):
+            return Curator(unquote(encoded), rights=ALL_RIGHTS)
+        if secret and not is_signed and (person := person_in_session(request.app.state.workspace(), secret)):
+            return Curator(person.name, rights=person.rights)
+        raise HTTPException(401, "You have been signed out." if secret else "")
 
     def _signature(self, encoded_name: str) -> str:
         return hmac.new(self._token.encode(), encoded_name.encode(), hashlib.sha256).hexdigest()

@@ -9,19 +9,20 @@ from urllib.parse import quote
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from probekeeper.curation.refusals import ForbiddenError
 from probekeeper.errors import ConflictError, InputError, ProbekeeperError
-from probekeeper.urls import without_credentials
-from probekeeper.web import actions, pages
-from probekeeper.web.access import COOKIE, Curator, TokenLogin, require_own_page
-from probekeeper.web.context import identify, render
+from probekeeper.web import actions, pages, release_pages, sign_in, team, work
+from probekeeper.web.access import Curator, TokenLogin
+from probekeeper.web.context import identify
+from probekeeper.web.templating import render, without_paths
 from probekeeper.workspace import Workspace
 
 MAX_REQUEST_BYTES = 10 * 2**20
+_STATUSES = {ForbiddenError: 403, InputError: 400, ConflictError: 409, ProbekeeperError: 503}
 _HEADERS = {
     # Should captured text ever escape its escaping, it can still run nothing and load nothing.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -32,49 +33,30 @@ _HEADERS = {
 }
 
 
-class _Credentials(BaseModel):
-    token: str
-    name: str = ""
-
-
 def create_app(
     open_workspace: Callable[[], Workspace],
     login: Callable[..., Curator | Awaitable[Curator]],
     start_publishing: Callable[[str], None] | None = None,
+    start_job: Callable[[int], None] | None = None,
 ) -> FastAPI:
     """Builds the app. `login` is a FastAPI dependency; `open_workspace` runs for each request that passes it.
 
-    `start_publishing` is called with the curator's name once a decision is saved.
+    `start_publishing` is called with the curator's name once a decision is saved. `start_job` is given a job's
+    id; without it, each job gets a process here.
     """
     app = FastAPI(openapi_url=None)
     app.state.workspace = open_workspace
     app.state.start_publishing = start_publishing
-    app.state.asks_for_token = isinstance(login, TokenLogin)
+    app.state.start_job = start_job
+    app.state.login, app.state.runs_alone = login, isinstance(login, TokenLogin)
     app.dependency_overrides[identify] = login
-    app.include_router(pages.router)
-    app.include_router(actions.router)
+    for routes in (pages, release_pages, actions, work, team, *[sign_in] * app.state.runs_alone):
+        app.include_router(routes.router)
     app.mount("/static", StaticFiles(packages=[("probekeeper.web", "static")]))
     app.middleware("http")(_guard)
     for error in (HTTPException, RequestValidationError, ProbekeeperError):
         app.add_exception_handler(error, _explain)
-    if isinstance(login, TokenLogin):
-        _add_token_routes(app, login)
     return app
-
-
-def _add_token_routes(app: FastAPI, login: TokenLogin) -> None:
-    def signed_in(response: Response, token: str, name: str) -> Response:
-        response.set_cookie(COOKIE, login.session_for(token, name), httponly=True, samesite="strict")
-        return response
-
-    @app.get("/login")
-    def follow_link(token: str = "") -> Response:
-        return signed_in(RedirectResponse("/", 303), token, "")
-
-    @app.post("/api/login")
-    def sign_in(request: Request, given: _Credentials) -> Response:
-        require_own_page(request)
-        return signed_in(JSONResponse({}), given.token.strip(), given.name)
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -94,22 +76,21 @@ def _explain(request: Request, error: Any) -> Response:
         problem = error.errors()[0]
         status, message = 400, f"{problem['loc'][-1]}: {problem['msg']}."
     else:
-        status = 400 if isinstance(error, InputError) else 409 if isinstance(error, ConflictError) else 503
-        message = without_credentials(str(error))
+        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        message = without_paths(request, str(error))
     if request.method != "GET":
-        return JSONResponse({"refused": [message]}, status)
-    sign_in = ("token" if request.app.state.asks_for_token else "airflow") if status == 401 else None
-    return render(request, "error.html", status, message=message, sign_in=sign_in, curator=None)
+        return JSONResponse({"refused": [message or "Sign in first."]}, status)
+    return render(request, "sign_in.html" if status == 401 else "error.html", status, message=message, viewer=None)
 
 
 _HOST = "127.0.0.1"
 
 
-def serve(ws: Workspace, port: int, default_name: str, announce: Callable[[str], object]) -> None:
+def serve(ws: Workspace, port: int, announce: Callable[[str], object]) -> None:
     """Runs the app until interrupted. A token that the operator set is never printed."""
     chosen = ws.settings.review_token
     token = chosen.get_secret_value() if chosen else secrets.token_urlsafe(24)
-    app = create_app(lambda: ws, TokenLogin(token, default_name))
+    app = create_app(lambda: ws, TokenLogin(token))
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:

@@ -1,67 +1,25 @@
-"""What every route is given: the workspace, the curator, and a way to answer with a page."""
+"""What every route is given: the workspace, the person with their rights, and a way to answer with a page."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-import pycountry
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Path, Query, Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import AfterValidator, Field
 
-from probekeeper.categories import CATEGORIES, UNCATEGORISED
-from probekeeper.curation.kinds import KINDS
-from probekeeper.logs import escaped
-from probekeeper.publish.changes import explorer_link, wayback_link
+from probekeeper.curation.lookups import require_list
+from probekeeper.curation.people import person_in_airflow
+from probekeeper.curation.rights import ALL_RIGHTS, Rights, Role
+from probekeeper.store.database import storable
 from probekeeper.web.access import Curator, require_own_page
-from probekeeper.web.queries import find_unpublished
+from probekeeper.web.queries import health
+from probekeeper.web.templating import render
+from probekeeper.web.unpublished import Unpublished, find_unpublished
 from probekeeper.workspace import Workspace
 
-
-def _country(list_name: str) -> str:
-    country = pycountry.countries.get(alpha_2=list_name.upper())
-    return getattr(country, "common_name", country.name) if country else ""
-
-
-def _day(moment: datetime | None) -> str:
-    return f"{moment:%Y-%m-%d}" if moment else "never"
-
-
-def _minute(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M}"
-
-
-def _fact(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{str(name).replace('_', ' ')} {_fact(item)}" for name, item in value.items())
-    if isinstance(value, list):
-        return ", ".join(map(_fact, value))
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
-
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("probekeeper.web"),
-    autoescape=True,
-    # Markup is left alone: it is the templates' own, or a value that a form must send back as it was.
-    finalize=lambda value: value if hasattr(value, "__html__") or not isinstance(value, str) else escaped(value),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters.update(
-    country=_country,
-    day=_day,
-    minute=_minute,
-    wayback=wayback_link,
-    explorer=explorer_link,
-    fact=_fact,
-    number="{:,}".format,
-)
-_TEMPLATES.globals.update(
-    KINDS=KINDS,
-    CATEGORIES={code: name for code, name in sorted(CATEGORIES.items()) if code != UNCATEGORISED},
-)
+Text = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
+RowId = Annotated[int, Path(ge=1, lt=2**63)]
+PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 
 
 def identify() -> Curator:
@@ -69,36 +27,56 @@ def identify() -> Curator:
     raise HTTPException(401, "This app has no login.")
 
 
-def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    # Inside Airflow the app is mounted under a prefix.
-    base, state = request.scope.get("root_path", ""), request.app.state
-    common = {"base": base, "asks_for_token": state.asks_for_token, "publishes_itself": bool(state.start_publishing)}
-    return HTMLResponse(_TEMPLATES.get_template(template).render(**common, **values), status)
-
-
 @dataclass(frozen=True)
-class _PageRequest:
+class Viewer:
     request: Request
-    curator: Annotated[Curator, Depends(identify)]
+    ws: Workspace
+    name: str
+    rights: Rights
 
-    @cached_property
-    def ws(self) -> Workspace:
-        return self.request.app.state.workspace()
+    def own_list(self, list_name: str, role: Role = Role.LOOK) -> str:
+        """Returns the list's name as it is stored, if the person has this role on it."""
+        self.rights.require(role, list_name.lower())
+        return require_list(self.ws, list_name)
+
+    def unpublished(self, *, thorough: bool = False) -> Unpublished:
+        found = find_unpublished(self.ws, thorough=thorough)
+        return replace(found, changes=[change for change in found.changes if self.rights.on(change.list_name)])
 
     def page(self, template: str, **values: Any) -> HTMLResponse:
         # Called only by the templates that show it.
-        values.setdefault("find_unpublished", lambda: find_unpublished(self.ws))
-        return render(self.request, template, curator=self.curator, **values)
+        values.setdefault("find_unpublished", self.unpublished)
+        return render(self.request, template, viewer=self, **values)
+
+    def list_page(self, template: str, list_name: str, **values: Any) -> HTMLResponse:
+        """Draws one of a list's tabs."""
+        with self.ws.db.read() as connection:
+            [found] = health(connection, self.ws.now(), self.rights, list_name)
+        role = min(self.rights.on(list_name), Role.LOOK) if found.study_only else self.rights.on(list_name)
+        needs_two = self.ws.settings.policy_for(list_name).approvers > 1
+        return self.page(template, list=found, role=role, needs_two=needs_two, **values)
 
 
-Viewing = Annotated[_PageRequest, Depends()]
+def _viewing(request: Request, curator: Annotated[Curator, Depends(identify)]) -> Viewer:
+    ws, name, rights = request.app.state.workspace(), curator.name, curator.rights
+    request.state.home = ws.settings.home
+    if rights is None and (person := person_in_airflow(ws, name)):
+        name, rights = person.name, person.rights
+    rights = rights or (ALL_RIGHTS if curator.may_decide else Rights(everywhere=Role.LOOK))
+    if not rights.highest:
+        raise HTTPException(403, "You have no lists here now. Ask the coordinator.")
+    return Viewer(request, ws, name, rights)
 
 
-def _deciding(viewer: Viewing) -> _PageRequest:
+Viewing = Annotated[Viewer, Depends(_viewing)]
+
+
+def _changing(viewer: Viewing) -> Viewer:
     require_own_page(viewer.request)
-    if not viewer.curator.may_decide:
-        raise HTTPException(403, "You can look, but not decide. Ask for the right to trigger the publishing DAG.")
+    if viewer.rights.highest < Role.SUGGEST:
+        raise HTTPException(403, "You can look, but not decide. Ask the coordinator to give your login a list.")
     return viewer
 
 
-Deciding = Annotated[_PageRequest, Depends(_deciding)]
+# One who may change something. Each route still checks the right to change what it is asked to.
+Changing = Annotated[Viewer, Depends(_changing)]

@@ -1,47 +1,41 @@
-"""What the pages read: the state of the lists, and the changes that probes do not have yet."""
+"""What the pages read from the database, for the lists that a person may see."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
-from probekeeper.curation.proposals import State
-from probekeeper.errors import ProbekeeperError
-from probekeeper.publish.changes import Change, ChangeKind
-from probekeeper.publish.manifest import Manifest
-from probekeeper.publish.publisher import is_held
-from probekeeper.publish.releases import current_release, load_list
-from probekeeper.store.schema.lists import (
-    curated_lists,
-    current_category,
-    entries,
-    is_curated,
-    is_listed,
-    is_watched,
-    lists,
-    proposals,
-)
+from probekeeper.curation.proposals import Action, State, Strength
+from probekeeper.curation.rights import Rights
+from probekeeper.store.schema.lists import current_category, decisions, entries, is_listed, is_watched, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.urls import without_credentials
-from probekeeper.workspace import Workspace
+from probekeeper.store.schema.topics import page_topics
+from probekeeper.web.search import matcher
 
 PAGE_SIZE = 100
+_EXAMPLES = 4
+_EXAMPLES_WEIGHED = 30
 
 
 @dataclass(slots=True)
 class Health:
     name: str
+    study_only: bool
     statuses: Counter[str] = field(default_factory=Counter)
     # Open proposals by action.
     waiting: Counter[str] = field(default_factory=Counter)
     urgent: int = 0
+    confirmed_dead: int = 0
+    # How long the oldest proposal has waited.
+    days_waiting: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class ResultPage:
-    rows: list[Any]
+    rows: Sequence[Any]
     number: int
     total: int
 
@@ -52,96 +46,102 @@ class ResultPage:
 
 def paged(connection: Connection, query: Select[Any], number: int) -> ResultPage:
     total = connection.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0
-    number = min(max(number, 1), ResultPage([], 1, total).last)
-    return ResultPage(list(connection.execute(query.limit(PAGE_SIZE).offset((number - 1) * PAGE_SIZE))), number, total)
+    number = min(number, ResultPage([], 1, total).last)
+    return ResultPage(connection.execute(query.limit(PAGE_SIZE).offset((number - 1) * PAGE_SIZE)).all(), number, total)
 
 
-def health(connection: Connection, list_name: str | None = None) -> list[Health]:
+def searched(
+    connection: Connection, query: Select[Any], number: int, search: str, key: Any, *columns: Any
+) -> ResultPage:
+    """Gives a page of the rows that have the text in one of the columns. SQL could fold only Latin letters' case."""
+    if not search.strip():
+        return paged(connection, query, number)
+    matches = matcher(search)
+    found = [row[0] for row in connection.execute(query.with_only_columns(key, *columns)) if matches(row[1:])]
+    number = min(number, ResultPage([], 1, len(found)).last)
+    shown = query.where(key.in_(found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]))
+    return ResultPage(connection.execute(shown).all(), number, len(found))
+
+
+def health(connection: Connection, now: datetime, rights: Rights, list_name: str | None = None) -> list[Health]:
     """Counts each list's statuses and proposals. The lists that need a curator most come first."""
-    names = select(lists.c.name)
+
+    def chosen(name: Any) -> Any:
+        return name == list_name if list_name else rights.among_own(name)
+
+    found = {
+        row.name: Health(row.name, row.study_only)
+        for row in connection.execute(select(lists).where(chosen(lists.c.name)))
+    }
     statuses = select(entries.c.list_name, urls.c.status, func.count()).join(urls).where(is_listed)
-    kind = proposals.c.list_name, proposals.c.action, proposals.c.urgent
-    waiting = select(*kind, func.count()).where(proposals.c.state == State.OPEN)
-    if list_name:
-        names = names.where(lists.c.name == list_name)
-        statuses = statuses.where(entries.c.list_name == list_name)
-        waiting = waiting.where(proposals.c.list_name == list_name)
-    found = {name: Health(name) for name in connection.scalars(names)}
-    for name, status, count in connection.execute(statuses.group_by(entries.c.list_name, urls.c.status)):
+    for name, status, count in connection.execute(
+        statuses.where(chosen(entries.c.list_name)).group_by(entries.c.list_name, urls.c.status)
+    ):
         found[name].statuses[status] = count
-    for name, action, urgent, count in connection.execute(waiting.group_by(*kind)):
-        found[name].waiting[action] += count
-        found[name].urgent += count * urgent
+    kind = proposals.c["list_name", "action", "urgent", "strength"]
+    counts = func.count().label("number"), func.min(proposals.c.created_at).label("oldest")
+    waiting = select(*kind, *counts).where(proposals.c.state == State.OPEN)
+    for row in connection.execute(waiting.where(chosen(proposals.c.list_name)).group_by(*kind)):
+        item = found[row.list_name]
+        item.waiting[row.action] += row.number
+        item.urgent += row.number * row.urgent
+        item.confirmed_dead += row.number * (row.action == Action.RETIRE and row.strength == Strength.CONFIRMED)
+        item.days_waiting = max(item.days_waiting, (now - row.oldest).days)
     return sorted(found.values(), key=lambda item: (-item.urgent, -item.waiting.total(), item.name))
 
 
-def rows_of(list_name: str | None = None, status: str = "", search: str = "") -> Select[Any]:
+def rows_of(rights: Rights, status: str = "", category: str = "", pin: str = "") -> Select[Any]:
     """Returns a query for listed and retired rows, each with the title of its last good page."""
     query = (
         select(
             *urls.c["id", "url", "status", "reason", "pinned", "last_good_at"],
             *entries.c["list_name", "retired", "notes", "date_added"],
             current_category,
-            captures.c.title,
+            *captures.c["title", "language"],
         )
         .select_from(entries.join(urls).outerjoin(captures, captures.c.id == urls.c.last_good_capture_id))
-        .where(is_watched)
+        .where(is_watched, rights.among_own(entries.c.list_name))
         .order_by(entries.c.list_name, entries.c.position.nulls_last(), entries.c.id)
     )
-    if list_name:
-        query = query.where(entries.c.list_name == list_name)
     if status:
         query = query.where(entries.c.retired if status == "retired" else (urls.c.status == status) & is_listed)
-    if search:
-        columns = (urls.c.url, entries.c.notes, captures.c.title)
-        url, notes, title = (column.icontains(search, autoescape=True) for column in columns)
-        query = query.where(url | notes | title)
-    return query
+    if category:
+        query = query.where(current_category == category)
+    return query.where(urls.c.pinned == (pin == "pinned")) if pin else query
 
 
-# A decision is dated a moment before a release can see it.
-_OVERLAP = timedelta(minutes=1)
+def find_rows(connection: Connection, query: Select[Any], number: int, search: str) -> ResultPage:
+    return searched(connection, query, number, search, entries.c.id, urls.c.url, entries.c.notes, captures.c.title)
 
 
-@dataclass(frozen=True, slots=True)
-class Unpublished:
-    changes: list[Change] = field(default_factory=list)
-    is_held: bool = False
-    # Why the release could not be compared.
-    fault: str = ""
+def decisions_for(rights: Rights, list_name: str = "") -> Select[Any]:
+    """Returns a query for the log, newest first. A pin names no list, and shows on each that has its URL."""
+    query = select(decisions, proposals.c.target).select_from(decisions.outerjoin(proposals))
+    if list_name or not rights.everywhere:
+        names = [list_name] if list_name else list(rights.by_list)
+        theirs = select(urls.c.url).join(entries).where(entries.c.list_name.in_(names), is_watched)
+        is_about_their_url = decisions.c.list_name.is_(None) & decisions.c.url.in_(theirs)
+        query = query.where(decisions.c.list_name.in_(names) | is_about_their_url)
+    return query.order_by(decisions.c.id.desc())
 
 
-def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
-    """Compares rows with the current release, so a decision that was undone in time counts for nothing.
-
-    Unless `thorough`, it is quick enough for every page: it reads only the lists that were changed since.
-    """
-    try:
-        release = current_release(ws.published)
-        held = release is not None and is_held(ws.published, release)
-        if held and not thorough:
-            return Unpublished(is_held=True)
-        with ws.db.read() as connection:
-            names = set(connection.scalars(curated_lists))
-            if release and (thorough or release.restores or release.created_at > ws.now()):
-                names |= release.lists.keys()
-            elif release:
-                changed = select(entries.c.list_name).where(entries.c.changed_at >= release.created_at - _OVERLAP)
-                names = (names ^ release.lists.keys()) | set(connection.scalars(changed.where(is_curated).distinct()))
-            changes = [change for name in sorted(names) for change in _compare(ws, connection, release, name)]
-        return Unpublished(changes, held)
-    except ProbekeeperError as error:
-        # Curators can go on deciding while the published store is down.
-        return Unpublished(fault=without_credentials(str(error)))
+def find_decisions(connection: Connection, query: Select[Any], number: int, search: str) -> ResultPage:
+    texts = decisions.c["url", "actor", "action", "outcome", "note"]
+    return searched(connection, query, number, search, decisions.c.id, *texts, proposals.c.target)
 
 
-def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[Change]:
-    query = select(urls.c.url, is_listed.label("listed"), current_category, entries.c.change_reason).join(entries)
-    rows = connection.execute(query.where(entries.c.list_name == name, is_curated)).all()
-    reasons = {row.url: row.change_reason for row in rows}
-    now = {row.url: row.category_code for row in rows if row.listed}
-    before = {item.row.url: item.row.category_code for item in load_list(ws.published, release, name)}
-    kinds = dict.fromkeys(before, ChangeKind.REMOVED)
-    kinds |= {url: ChangeKind.EDITED if url in before else ChangeKind.ADDED for url in now}
-    changed = (url for url in kinds if before.get(url) != now.get(url))
-    return [Change(name, kinds[url], url, "", reasons.get(url) or "") for url in changed]
+def topic_examples(connection: Connection, rights: Rights) -> dict[int, list[Any]]:
+    """Returns a few sites that are plainly of each topic."""
+    is_own = select(entries.c.id).where(entries.c.url_id == page_topics.c.url_id, is_listed)
+    place = func.row_number().over(partition_by=page_topics.c.topic_id, order_by=page_topics.c.url_id).label("place")
+    ranked = select(page_topics, place).where(is_own.where(rights.among_own(entries.c.list_name)).exists()).subquery()
+    query = (
+        select(*ranked.c["topic_id", "weights", "language"], *urls.c["id", "url"], captures.c.title)
+        .join_from(ranked, urls, urls.c.id == ranked.c.url_id)
+        .outerjoin(captures, captures.c.id == urls.c.last_good_capture_id)
+        .where(ranked.c.place <= _EXAMPLES_WEIGHED, ranked.c.topic_id.is_not(None))
+    )
+    found = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda row: -max((row.weights or {0: 0}).values())):
+        found[row.topic_id].append(row)
+    return {topic: rows[:_EXAMPLES] for topic, rows in found.items()}

@@ -30,7 +30,7 @@ class Testimony:
     __test__ = False
 
     @cached_property
-    def _opinions(self) -> dict[str, Opinion]:
+    def opinions(self) -> dict[str, Opinion]:
         return {
             name: witness_named(name).interpret(self.facts[name], self.question, self.day)
             for name in WITNESSES
@@ -39,19 +39,19 @@ class Testimony:
 
     @property
     def confirmed_by(self) -> list[str]:
-        return [name for name, opinion in self._opinions.items() if opinion.confirms_death and self.question.is_suspect]
+        return [name for name, opinion in self.opinions.items() if opinion.confirms_death and self.question.is_suspect]
 
     @property
     def says_alive(self) -> list[str]:
-        return [name for name, opinion in self._opinions.items() if opinion.says_alive]
+        return [name for name, opinion in self.opinions.items() if opinion.says_alive]
 
     @property
     def may_be_seized(self) -> bool:
-        return any(opinion.may_be_seized for opinion in self._opinions.values())
+        return any(opinion.may_be_seized for opinion in self.opinions.values())
 
     @property
     def registered_anew(self) -> date | None:
-        return next(filter(None, (opinion.registered_anew for opinion in self._opinions.values())), None)
+        return next(filter(None, (opinion.registered_anew for opinion in self.opinions.values())), None)
 
     @property
     def strength(self) -> str:
@@ -66,13 +66,13 @@ class Testimony:
     @property
     def sentence(self) -> str:
         """All that is known, without a full stop. It quotes no page, so it may be published."""
-        clauses = [clause for opinion in self._opinions.values() for clause in opinion.clauses]
+        clauses = [clause for opinion in self.opinions.values() for clause in opinion.clauses]
         text = "; ".join([*clauses, *self._blocking_clauses()])
         return text[:1].upper() + text[1:]
 
     @property
     def links(self) -> list[ProofLink]:
-        links = [link for opinion in self._opinions.values() for link in opinion.links]
+        links = [link for opinion in self.opinions.values() for link in opinion.links]
         if self.blocked_in is not None or "ooni" in self.facts:
             blocking = [blocking.country for blocking in self.blocked_in or ()]
             links += map(self._explorer_link, dict.fromkeys([*self.question.countries, *blocking]) or [""])

@@ -1,11 +1,11 @@
-// Sends decisions, says how they went, and keeps what is needed to undo them.
+// Sends requests, says how they went, and keeps parts of the page up to date.
 
 export const base = document.documentElement.dataset.base;
 
 const notice = document.getElementById("notice");
-const undoButton = document.getElementById("undo");
-// In session storage, so that an undo outlives the reload that follows a form.
-const undoable = JSON.parse(sessionStorage.undoable ?? "[]");
+const offerButton = document.getElementById("offer");
+// The one request that the notice's button would send: an undo of what the notice tells, or a second try.
+let offered = null;
 let pending = Promise.resolve();
 
 // Requests go one after another, so that a quick undo follows the decision that it undoes.
@@ -14,58 +14,75 @@ export function inTurn(work) {
   return pending;
 }
 
-const unpublished = document.getElementById("unpublished");
-
-async function showUnpublished() {
-  const response = unpublished && (await fetch(`${base}/unpublished`).catch(() => null));
-  // The server has escaped all text in this fragment.
-  if (response?.ok) unpublished.innerHTML = await response.text();
+// A part that holds something `data-awaited` is fetched again after that many seconds.
+function watch(part) {
+  const seconds = part.querySelector("[data-awaited]")?.dataset.awaited;
+  clearTimeout(part.timer);
+  if (seconds) part.timer = setTimeout(() => renew(part), seconds * 1000);
 }
 
-// Inside Airflow a release is on its way, and the notice goes when it is out.
-setInterval(() => !document.hidden && unpublished?.querySelector("[data-awaited]") && showUnpublished(), 10_000);
+async function renew(part) {
+  const response = await fetch(`${base}/${part.dataset.load}`).catch(() => null);
+  // The server has escaped all text in these fragments.
+  if (response?.ok) part.innerHTML = await response.text();
+  else if (response?.status < 500) part.textContent = "This could not be loaded. Reload the page.";
+  else return setTimeout(() => watch(part), 5000);
+  watch(part);
+}
 
 export async function post(path, body) {
+  const nothing = { done: [], waiting: [], decisions: [], refused: [], warnings: [] };
   try {
     const response = await fetch(`${base}/api/${path}`, {
       method: "POST",
       headers: { "X-Probekeeper": "1", "Content-Type": "application/json" },
       body: body instanceof Blob ? body : JSON.stringify(body),
     });
-    const reply = { done: [], decisions: [], refused: [], ok: response.ok, ...(await response.json()) };
-    if (reply.decisions.length) {
-      undoable.push(reply.decisions);
-      sessionStorage.undoable = JSON.stringify(undoable.slice(-50));
-    }
-    showUnpublished();
+    const reply = { ...nothing, ...(await response.json()) };
+    const unpublished = document.getElementById("unpublished");
+    if (unpublished && reply.done.length) renew(unpublished);
     return reply;
   } catch {
-    return { done: [], decisions: [], refused: ["The server did not answer. Reload to see what was saved."] };
+    return { ...nothing, refused: ["The server did not answer. Reload to see what was saved."] };
   }
 }
 
-export function say(text, refused = []) {
-  notice.firstElementChild.textContent = [text, ...refused].filter(Boolean).join("\n");
+export function say({ remark = "", refused = [], warnings = [], undo = null, offer = null }) {
+  const text = notice.firstElementChild;
+  text.textContent = [remark, ...refused, ...warnings].filter(Boolean).join("\n");
+  offered = undo ? { ...undo, isUndo: true } : offer;
+  offerButton.hidden = !offered;
+  offerButton.textContent = offered?.label ?? "";
   notice.classList.toggle("refused", refused.length > 0);
-  // Beside a bare refusal, Undo would take back an earlier decision.
-  undoButton.hidden = !undoable.length || !text;
-  notice.hidden = !text && !refused.length;
+  notice.hidden = !text.textContent;
+  text.scrollTop = 0;
 }
 
-export function reloadAndSay(text, refused = []) {
-  sessionStorage.said = JSON.stringify([text, refused]);
+export function reloadAndSay(reply) {
+  sessionStorage.said = JSON.stringify(reply);
   location.reload();
 }
 
-// By default an undo reloads the page; the queue puts its rows back instead.
-export const undoing = { after: (reply) => reloadAndSay(reply.done.length ? "Undone." : "", reply.refused) };
+export function isRefused(reply) {
+  return reply.refused.length > 0 && !reply.done.length && !reply.remark;
+}
 
-function undo() {
+// By default the page is loaded again; the queue puts its rows back instead.
+export const offers = {
+  after: (reply, taken) => {
+    if (isRefused(reply)) say(reply);
+    else reloadAndSay(taken.isUndo ? { ...reply, undo: null, remark: taken.label.replace("Undo", "Undone:") } : reply);
+  },
+};
+
+function takeOffer(onlyUndo) {
   inTurn(async () => {
-    const ids = undoable.pop();
-    if (!ids) return say("There is nothing to undo here. Older decisions are under Decisions.");
-    sessionStorage.undoable = JSON.stringify(undoable);
-    undoing.after(await post("undo", { ids }), ids);
+    const taken = offered;
+    if (!taken || (onlyUndo && !taken.isUndo)) {
+      return say({ remark: "There is nothing to undo here. Older decisions are under Decisions." });
+    }
+    say({ remark: "Working…" });
+    offers.after(await post(taken.path, taken.body), taken);
   });
 }
 
@@ -73,14 +90,16 @@ function undo() {
 export function shortcut(event) {
   const typing = event.target.matches("select, textarea, input:not([type=checkbox], [type=file])");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return "";
+  if (event.code === "Digit8" && event.shiftKey && event.key !== "(") return "*";
   const letter = /^Key(.)$/.exec(event.code)?.[1];
   return letter && !/^[a-z]$/i.test(event.key) ? letter.toLowerCase() : event.key;
 }
 
-undoButton.addEventListener("click", undo);
-notice.addEventListener("click", (event) => (notice.hidden = event.target !== undoButton));
-document.addEventListener("keydown", (event) => shortcut(event) === "u" && !event.repeat && undo());
+offerButton.addEventListener("click", (event) => event.detail < 2 && takeOffer(false));
+document.getElementById("dismiss").addEventListener("click", () => say({}));
+document.addEventListener("keydown", (event) => shortcut(event) === "u" && !event.repeat && takeOffer(true));
+document.querySelectorAll("[data-load]").forEach(watch);
 if (sessionStorage.said) {
-  say(...JSON.parse(sessionStorage.said));
+  say(JSON.parse(sessionStorage.said));
   sessionStorage.removeItem("said");
 }

@@ -1,42 +1,63 @@
 // The queue: one proposal is open at a time, and a key decides it and opens the next.
 
-import { base, inTurn, post, reloadAndSay, say, shortcut, undoing } from "./api.js";
+import { base, inTurn, offers, post, reloadAndSay, say, shortcut } from "./api.js";
 import "./forms.js";
 
-const DONE = { approve: "Approved", reject: "Rejected", pin: "Pinned" };
-const form = document.getElementById("decide");
-const all = document.getElementById("all");
+// A second tap this soon was aimed at the proposal that the first one decided.
+const MILLISECONDS_TO_SEE = 400;
+const [desk, card, form, all, waiting, showSide] = ["desk", "card", "decide", "all", "waiting", "show-side"].map((id) =>
+  document.getElementById(id),
+);
 const rows = [...document.querySelectorAll("#queue > li")];
-const waiting = document.getElementById("waiting");
-const undecidedElsewhere = Number(waiting.textContent) - rows.length;
-// The rows that each decision removed, by its first id.
-const removed = new Map();
+const elsewhere = Number(waiting.textContent) - rows.length;
+const cards = new Map();
+// The decisions made on this page, newest last: each with its undo, and the rows that it removed.
+const made = [];
 let current = null;
+// The row whose card is on the screen.
+let shown = null;
+let decidedAt = -Infinity;
 
 const visible = () => rows.filter((row) => !row.hidden);
 const box = (row) => row.querySelector("input");
-const selected = () => visible().filter((row) => box(row).checked);
+const selected = () => visible().filter((row) => box(row)?.checked);
 
-async function load(row) {
-  if (!row || row.dataset.loaded) return;
-  row.dataset.loaded = "yes";
-  const detail = row.querySelector(".detail");
-  const response = await fetch(`${base}/proposals/${row.dataset.id}`).catch(() => null);
-  if (response?.ok) {
-    // The server has escaped all captured text in this fragment.
-    detail.innerHTML = await response.text();
-  } else {
-    detail.textContent = "The evidence could not be loaded. Reload the page.";
+function fetchCard(row) {
+  if (!cards.has(row)) {
+    const asked = fetch(`${base}/proposals/${row.dataset.id}`);
+    cards.set(row, asked.then((response) => (response.ok ? response.text() : null)).catch(() => null));
   }
+  return cards.get(row);
 }
 
-function open(row, scroll = true) {
-  current?.classList.remove("open");
+async function open(row) {
+  current?.removeAttribute("aria-current");
   current = row ?? null;
-  if (!current) return;
-  current.classList.add("open");
-  load(current).then(() => scroll && row === current && row.scrollIntoView({ block: "nearest" }));
-  load(visible()[visible().indexOf(current) + 1]);
+  shown = null;
+  refresh();
+  if (!row) return;
+  row.setAttribute("aria-current", "true");
+  // In the address, so that going back or loading again finds the place.
+  history.replaceState(null, "", `#${row.dataset.id}`);
+  const list = row.parentElement;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight), row.offsetTop);
+  card.setAttribute("aria-busy", "true");
+  const html = await fetchCard(row);
+  if (row !== current) return;
+  card.removeAttribute("aria-busy");
+  if (html === null) {
+    cards.delete(row);
+    card.textContent = "The evidence could not be loaded. Reload the page.";
+    return;
+  }
+  // The server has escaped all captured text in this fragment.
+  card.innerHTML = html;
+  card.scrollTop = 0;
+  if (card.getBoundingClientRect().top < 0) desk.scrollIntoView();
+  shown = row;
+  refresh();
+  const next = visible()[visible().indexOf(row) + 1];
+  if (next) fetchCard(next);
 }
 
 function move(by) {
@@ -45,10 +66,15 @@ function move(by) {
 
 function refresh() {
   const count = selected().length;
-  document.getElementById("scope").textContent = count ? `${count} selected` : "Select all";
-  all.checked = count > 0 && count === visible().length;
-  waiting.textContent = undecidedElsewhere + visible().length;
-  form.hidden = !visible().length;
+  if (form) {
+    document.getElementById("scope").textContent = count ? `${count} selected: your answer is for all` : "Select all";
+    all.checked = count > 0 && count === visible().length;
+    form.elements.category.hidden = !count && !card.firstElementChild?.dataset.takesCategory;
+    form.classList.toggle("for-many", count > 0);
+  }
+  showSide.textContent = `${visible().indexOf(current) + 1} of ${visible().length}${count ? `, ${count} selected` : ""} ▾`;
+  waiting.textContent = elsewhere + rows.filter((row) => !row.hidden || row.dataset.stillWaits).length;
+  desk.hidden = !visible().length;
   document.getElementById("empty").hidden = visible().length > 0;
 }
 
@@ -57,56 +83,70 @@ function selectAll(checked) {
   refresh();
 }
 
-function show(shown) {
-  for (const row of shown) row.hidden = false;
-  if (shown.length) open(shown[0]);
-  refresh();
+function putBack(returned) {
+  for (const row of returned) {
+    row.hidden = false;
+    cards.delete(row);
+  }
+  if (returned.length) open(returned[0]);
+  else refresh();
 }
 
-function decide(decision) {
-  const chosen = selected().length ? selected() : current ? [current] : [];
-  if (!chosen.length || document.body.classList.contains("viewer")) return;
-  const { note, category } = Object.fromEntries(new FormData(form));
+function decide(decision, chosen = selected()) {
+  if (!chosen.length && shown) chosen = [shown];
+  if (!chosen.length) return;
+  const { note, category } = form.elements;
+  const typed = { note: note.value, category: category.hidden ? "" : category.value };
   const after = visible().slice(visible().indexOf(current));
   // The rows go at once, and come back if the server refuses.
   for (const row of chosen) row.hidden = true;
   for (const row of chosen) box(row).checked = false;
+  decidedAt = performance.now();
   form.reset();
   open(after.find((row) => !row.hidden) ?? visible().at(-1));
-  refresh();
   inTurn(async () => {
-    const reply = await post("proposals", { decision, note, category, ids: chosen.map((row) => row.dataset.id) });
-    const done = chosen.filter((row) => reply.done.includes(Number(row.dataset.id)));
-    const what = done.length === 1 ? done[0].querySelector(".url").textContent : `${done.length} proposals`;
-    const text = done.length ? `${DONE[decision]}: ${what}` : "";
-    removed.set(reply.decisions[0], done);
-    show(chosen.filter((row) => !done.includes(row)));
-    const morePages = document.querySelector(".pager") && !visible().length;
-    const troubles = [...reply.refused, ...(reply.warnings ?? [])];
-    if (morePages) inTurn(() => reloadAndSay(text, troubles));
-    else say(text, troubles);
+    const reply = await post("proposals", { decision, ...typed, ids: chosen.map((row) => row.dataset.id) });
+    const among = (ids) => chosen.filter((row) => ids.includes(Number(row.dataset.id)));
+    const done = among(reply.done);
+    for (const row of chosen) row.dataset.stillWaits = among(reply.waiting).includes(row) ? "yes" : "";
+    if (reply.undo) made.push({ undo: reply.undo, rows: done });
+    putBack(chosen.filter((row) => !done.includes(row)));
+    if (done.length < chosen.length) {
+      note.value = [typed.note, note.value].filter(Boolean).join(" ");
+      category.value ||= typed.category;
+    }
+    if (!visible().length && document.querySelector(".pager")) inTurn(() => reloadAndSay(reply));
+    else say(reply);
   });
 }
 
-const KEYS = {
-  j: () => move(1),
-  k: () => move(-1),
+function afterUndo(reloadPage) {
+  return (reply, taken) => {
+    if (reply.refused.length || made.at(-1)?.undo.body !== taken.body) return reloadPage(reply, taken);
+    putBack(made.pop().rows);
+    say({ remark: taken.label.replace("Undo", "Undone:"), undo: made.at(-1)?.undo });
+  };
+}
+
+function toggleSide(isOpen) {
+  desk.classList.toggle("choosing", isOpen);
+  showSide.setAttribute("aria-expanded", isOpen);
+}
+
+const MOVES = { j: () => move(1), k: () => move(-1) };
+const CHANGES = {
   x: () => current && box(current).click(),
   "*": () => selectAll(!all.checked),
   a: () => decide("approve"),
   r: () => decide("reject"),
-  p: () => decide("pin"),
+  p: () => form.querySelector("[value=pin]") && decide("pin"),
   c: () => form.elements.category.focus(),
   n: () => form.elements.note.focus(),
 };
 
-if (form) {
-  const reload = undoing.after;
-  undoing.after = (reply, ids) => {
-    if (reply.refused.length || !removed.has(ids[0])) return reload(reply);
-    show(removed.get(ids[0]));
-    say("Undone.");
-  };
+if (desk) {
+  const keys = form ? { ...MOVES, ...CHANGES } : MOVES;
+  offers.after = afterUndo(offers.after);
   document.addEventListener("keydown", (event) => {
     if (["Escape", "Enter"].includes(event.key) && event.target.matches("#decide :is(input, select)")) {
       event.preventDefault();
@@ -114,18 +154,21 @@ if (form) {
     }
     const key = shortcut(event);
     // A key that is held down may move, but never decide.
-    if (!Object.hasOwn(KEYS, key) || (event.repeat && !"jk".includes(key))) return;
+    if (!Object.hasOwn(keys, key) || (event.repeat && !Object.hasOwn(MOVES, key))) return;
     event.preventDefault();
-    KEYS[key]();
+    keys[key]();
   });
-  form.addEventListener("click", (event) => {
+  form?.addEventListener("click", (event) => {
     const button = event.target.closest("button");
-    if (button) decide(button.value);
+    if (button && event.detail < 2 && performance.now() - decidedAt > MILLISECONDS_TO_SEE) decide(button.value);
   });
-  all.addEventListener("change", () => selectAll(all.checked));
+  all?.addEventListener("change", () => selectAll(all.checked));
+  document.getElementById("approve-plain")?.addEventListener("click", () => decide("approve_plain", visible()));
+  showSide.addEventListener("click", () => toggleSide(!desk.classList.contains("choosing")));
+  for (const step of desk.querySelectorAll("[data-key]")) step.addEventListener("click", MOVES[step.dataset.key]);
   for (const row of rows) {
-    box(row).addEventListener("change", refresh);
-    row.querySelector(".summary").addEventListener("click", (event) => event.target !== box(row) && open(row));
+    box(row)?.addEventListener("change", refresh);
+    row.querySelector("button").addEventListener("click", () => (toggleSide(false), open(row)));
   }
-  open(rows[0], false);
+  open(rows.find((row) => `#${row.dataset.id}` === location.hash) ?? rows[0]);
 }
