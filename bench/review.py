@@ -30,6 +30,7 @@ PAGES = [
     "/lists/global/urls?search=news",
     "/lists/global/work",
     "/lists/global/pull-request",
+    "/lists/global/pull-request?part=true",
     "/search?search=НОВОСТИ",
     "/proposals/1",
     "/urls/1",
@@ -57,7 +58,7 @@ def main():
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"))
     corpus = parser.parse_args().corpus
     go_offline()
-    with tempfile.TemporaryDirectory() as home, Workspace.open(home) as ws:
+    with tempfile.TemporaryDirectory() as home, Workspace.open(home, blocking_evidence="off") as ws:
         run_cycle(ws, [str(corpus / "test-lists")], archive=str(corpus / "pages.warc.gz"))
         with ws.db.write() as connection:
             rows = connection.execute(select(entries.c.list_name, urls.c.url).join(urls)).all()

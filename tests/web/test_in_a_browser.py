@@ -77,6 +77,9 @@ def test_from_the_queue_to_a_release_and_a_patch(page, queue, cli, tmp_path):
         page.get_by_role("link", name="Download the patch").click()
     assert (download.value.suggested_filename, f"-{CHINESE}" in download.value.path().read_text()) == ("ir.patch", True)
 
+    page.get_by_role("button", name="I have sent it").click()
+    expect(page.locator("#notice")).to_contain_text("Noted")
+
     page.get_by_role("link", name="4 unpublished changes").click()
     expect(page.locator("#unpublished-rows")).to_contain_text(CHINESE)
     page.get_by_role("button", name="Publish now").click()
@@ -192,6 +195,7 @@ def test_every_screen_passes_axe_and_fits_a_phone(page, origin, queue):
     others = ["", "urls/1", "search?search=site", "decisions", "topics", "releases", "releases/2", "scorecard"]
     for path in (*tabs, *others, "people", "jobs/1", "name", "join", "login", "nothing"):
         page.goto(f"{origin}/{path}")
+        expect(page.locator("[data-awaited]")).to_have_count(0)
         if "action" in path:
             expect(page.locator("#card")).to_contain_text(PERSIAN)
         for scheme, width in (("light", 1280), ("dark", 360)):

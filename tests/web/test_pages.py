@@ -152,7 +152,7 @@ def test_a_comparison_gives_reasons_counts_its_own_changes_and_shows_a_move_once
 
 def test_the_patch_and_its_text_are_downloaded_and_then_followed(queue, cli):
     client = client_for(queue)
-    assert "Nothing to send" in text_of(client.get("/lists/ir/pull-request"))
+    assert "Nothing to send" in text_of(client.get("/lists/ir/pull-request?part=true"))
     client.post("/api/rows", json={"decision": "retire", "list_name": "ir", "urls": STAYING[:1]})
     assert STAYING[0] in client.get("/lists/ir/pull-request.md").text
     patch = client.get("/lists/ir/pull-request.patch").content
@@ -162,7 +162,7 @@ def test_the_patch_and_its_text_are_downloaded_and_then_followed(queue, cli):
     subprocess.run(["git", "apply"], input=patch, cwd=queue.folder, check=True)
     assert STAYING[0] not in (queue.folder / "ir.csv").read_text()
     (queue.folder / "ir.csv").unlink()
-    page = text_of(client.get("/lists/ir/pull-request"))
+    page = text_of(client.get("/lists/ir/pull-request?part=true"))
     assert ("came from ir.csv, which is gone" in page, str(queue.folder) in page) == (True, False)
 
 

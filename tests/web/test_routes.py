@@ -26,7 +26,9 @@ CHANGES = ["proposals", "rows", "undo", "sheet", "topics", "publish", "jobs", "s
 def pages(scene):
     about = [f"/proposals/{proposal['id']}" for proposal in scene.proposals()]
     about += [f"/urls/{url_id}" for url_id in url_ids(scene.ws)]
-    lists = [f"/lists/IR{tab}" for tab in ("", "/urls", "/urls?status=dead&search=%25_%00", "/work", "/pull-request")]
+    lists = [
+        f"/lists/IR{tab}" for tab in ("", "/urls", "/urls?status=dead&search=%25_%00", "/work", "/pull-request?part=1")
+    ]
     others = ["/topics", "/releases", "/releases/latest", "/decisions", "/people", "/scorecard", "/search?search=ex"]
     return ["/", *others, *lists, *about]
 

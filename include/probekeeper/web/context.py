@@ -39,8 +39,8 @@ class Viewer:
         self.rights.require(role, list_name.lower())
         return require_list(self.ws, list_name)
 
-    def unpublished(self, *, thorough: bool = False) -> Unpublished:
-        found = find_unpublished(self.ws, thorough=thorough)
+    def unpublished(self, *, even_if_held: bool = False) -> Unpublished:
+        found = find_unpublished(self.ws, even_if_held=even_if_held)
         return replace(found, changes=[change for change in found.changes if self.rights.on(change.list_name)])
 
     def page(self, template: str, **values: Any) -> HTMLResponse:

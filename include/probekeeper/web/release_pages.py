@@ -24,7 +24,7 @@ _RELEASES_SHOWN = 20
 def releases_page(viewer: Viewing, page: PageNumber = 1) -> Response:
     start = (page - 1) * _RELEASES_SHOWN
     found = list(islice(list_releases(viewer.ws.published), start, start + _RELEASES_SHOWN))
-    unpublished = viewer.unpublished(thorough=True)
+    unpublished = viewer.unpublished(even_if_held=True)
     more = len(found) == _RELEASES_SHOWN
     return viewer.page("releases.html", releases=found, number=page, more=more, find_unpublished=lambda: unpublished)
 

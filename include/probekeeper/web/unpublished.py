@@ -1,11 +1,15 @@
 """The changes that probes do not have yet."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from probekeeper.curation.safety import Safety
 from probekeeper.errors import ProbekeeperError
+from probekeeper.lists.countries import stored_countries
 from probekeeper.publish.changes import Change, ChangeKind
 from probekeeper.publish.manifest import Manifest
 from probekeeper.publish.publisher import is_held
@@ -23,6 +27,8 @@ from probekeeper.workspace import Workspace
 
 # A decision is dated a moment before a release can see it.
 _OVERLAP = timedelta(minutes=1)
+# By list, the digest of the copy that was last read, and its categories by URL.
+_RELEASED: dict[str, tuple[str, dict[str, str]]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,37 +39,51 @@ class Unpublished:
     fault: str = ""
 
 
-def find_unpublished(ws: Workspace, *, thorough: bool = False) -> Unpublished:
-    """Compares rows with the current release, so a decision that was undone in time counts for nothing.
-
-    Unless `thorough`, it is quick enough for every page: it reads only the lists that were changed since.
-    """
+def find_unpublished(ws: Workspace, *, even_if_held: bool = False) -> Unpublished:
+    """Compares rows with the current release, so a decision that was undone in time counts for nothing."""
     try:
         release = current_release(ws.published)
         held = release is not None and is_held(ws.published, release)
-        if held and not thorough:
+        if held and not even_if_held:
             return Unpublished(is_held=True)
         with ws.db.read() as connection:
-            names = set(connection.scalars(curated_lists))
-            if release and (thorough or release.restores or release.created_at > ws.now()):
-                names |= release.lists.keys()
-            elif release:
-                changed = select(entries.c.list_name).where(entries.c.changed_at >= release.created_at - _OVERLAP)
-                names = (names ^ release.lists.keys()) | set(connection.scalars(changed.where(is_curated).distinct()))
-            changes = [change for name in sorted(names) for change in _compare(ws, connection, release, name)]
-        return Unpublished(changes, held)
+            return Unpublished(list(_changes(ws, connection, release)), held)
     except ProbekeeperError as error:
         # Curators can go on deciding while the published store is down.
         return Unpublished(fault=without_credentials(str(error)))
 
 
-def _compare(ws: Workspace, connection: Connection, release: Manifest | None, name: str) -> list[Change]:
-    query = select(urls.c.url, is_listed.label("listed"), current_category, entries.c.change_reason).join(entries)
-    rows = connection.execute(query.where(entries.c.list_name == name, is_curated)).all()
-    reasons = {row.url: row.change_reason for row in rows}
-    now = {row.url: row.category_code for row in rows if row.listed}
-    before = {item.row.url: item.row.category_code for item in load_list(ws.published, release, name)}
-    kinds = dict.fromkeys(before, ChangeKind.REMOVED)
-    kinds |= {url: ChangeKind.EDITED if url in before else ChangeKind.ADDED for url in now}
-    changed = (url for url in kinds if before.get(url) != now.get(url))
-    return [Change(name, kinds[url], url, "", reasons.get(url) or "") for url in changed]
+def _changes(ws: Workspace, connection: Connection, release: Manifest | None) -> Iterator[Change]:
+    """Every page shows them, so where the release can be trusted to be recent, it reads only rows changed since."""
+    names, released = set(connection.scalars(curated_lists)), release.lists.keys() if release else set()
+    is_recent = release and not release.restores and release.created_at <= ws.now()
+    whole = names ^ released if is_recent else names | released
+    wanted: ColumnElement[bool] = entries.c.list_name.in_(whole)
+    if release:
+        is_decided = entries.c.retired | entries.c.added_here | entries.c.category_override.is_not(None)
+        wanted |= entries.c.changed_at >= release.created_at
+        wanted |= is_decided & (entries.c.changed_at >= release.created_at - _OVERLAP)
+    query = select(*entries.c["list_name", "change_reason"], urls.c.url, is_listed.label("listed"), current_category)
+    by_list: dict[str, dict[str, Any]] = {name: {} for name in whole}
+    for row in connection.execute(query.join_from(entries, urls).where(wanted, is_curated)):
+        by_list.setdefault(row.list_name, {})[row.url] = row
+    safety = Safety(ws.settings, stored_countries(connection))
+    for name, rows in sorted(by_list.items()):
+        before = _released_categories(ws, release, name)
+        for url in {**before, **rows} if name in whole else rows:
+            row = rows.get(url)
+            was, now = before.get(url), row.category_code if row and row.listed else None
+            # A release withholds an unsafe row, which is then no change that waits.
+            if was != now and (was or not safety.objection(name, url, now or "")):
+                kind = ChangeKind.EDITED if was and now else ChangeKind.REMOVED if was else ChangeKind.ADDED
+                yield Change(name, kind, url, "", (row.change_reason if row else None) or "")
+
+
+def _released_categories(ws: Workspace, release: Manifest | None, name: str) -> dict[str, str]:
+    if release is None or name not in release.lists:
+        return {}
+    digest = release.lists[name].digest
+    if _RELEASED.get(name, ("", {}))[0] != digest:
+        rows = load_list(ws.published, release, name)
+        _RELEASED[name] = digest, {item.row.url: item.row.category_code for item in rows}
+    return _RELEASED[name][1]

@@ -93,13 +93,16 @@ def scorecard_page(viewer: Viewing) -> Response:
 
 
 @router.get("/lists/{name}/pull-request")
-def pull_request_page(viewer: Viewing, name: str) -> Response:
+def pull_request_page(viewer: Viewing, name: str, part: bool = False) -> Response:
+    """Upstream's files may have to be fetched first, so the page asks for its `part` afterwards."""
     name, export, fault = viewer.own_list(name, Role.DECIDE), None, ""
+    if not part:
+        return viewer.list_page("pull_request.html", name)
     try:
         export = next(export_patches(viewer.ws, [name]), None)
     except (InputError, ServiceError) as error:
         fault = str(error)
-    return viewer.list_page("pull_request.html", name, export=export, fault=fault)
+    return viewer.page("patch.html", name=name, export=export, fault=fault)
 
 
 @router.get("/lists/{name}/pull-request.{ending}")

@@ -43,12 +43,16 @@ function send(path, body, then) {
   });
 }
 
+// On the document, since some forms arrive after the page.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.dataset.post) return;
+  event.preventDefault();
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (!question || confirm(question)) send(form.dataset.post, valuesOf(form, event.submitter), form.dataset.then);
+});
+
 for (const form of document.querySelectorAll("form[data-post]")) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
-    if (!question || confirm(question)) send(form.dataset.post, valuesOf(form, event.submitter), form.dataset.then);
-  });
   // Enter in a note must not press whichever decision happens to stand first.
   form.addEventListener("keydown", (event) => {
     const ambiguous = form.querySelectorAll("button").length > 1 && event.target.matches("input");
