@@ -130,6 +130,17 @@ def test_a_person_sees_names_and_notes_on_their_own_lists(lists):
     assert page.count(SECRETS[1]) == 3
 
 
+def test_adding_another_lists_url_does_not_open_the_name_and_note_of_its_pin(lists, proxied_web):
+    proxied_web.serve(STAYING[0], site_page(STAYING[0]))
+    heron, asked = invited(lists, "heron", ["ke"]), {"list_name": "ke", "urls": STAYING[:1], "category": "NEWS"}
+    assert heron.post("/api/rows", json={"decision": "add", **asked}).json()["done"]
+    for path in ("/decisions", "/decisions?only=ke", f"/urls/{url_ids(lists.ws, STAYING[:1])[0]}"):
+        page = heron.get(path).text
+        assert [word in page for word in (*SECRETS, "<bdi>a curator")] == [False, False, True], path
+    found = [STAYING[0] in heron.get(f"/decisions?search={word}").text for word in ("shirin", "tabriz", "pin")]
+    assert found == [False, False, True]
+
+
 def test_each_role_may_do_only_its_part(lists):
     suggester, decider, publisher = (invited(lists, role, ["ir"], role) for role in ("suggest", "decide", "publish"))
     waiting = next(one["id"] for one in lists.proposals() if one["url"] == PERSIAN)

@@ -162,6 +162,22 @@ def test_a_merge_is_undone_by_its_own_undo_and_each_topic_has_its_own_name_again
     assert STAYING[0] in client.get("/topics").text
 
 
+def test_a_merges_undo_brings_back_earlier_merges_and_leaves_later_ones(scene):
+    with scene.ws.db.write() as connection:
+        save_topics(connection, {number: {"en": ["clinic"]} for number in (1, 2, 3)})
+    client = client_for(scene)
+
+    def merged(id_, into):
+        return client.post("/api/topics", json={"change": "merge", "id": id_, "into": into}).json()["undo"]["body"]
+
+    first = merged(3, 2)
+    client.post("/api/topics", json=merged(3, 1))
+    assert {topic.id: topic.merged for topic in list_topics(scene.ws)} == {1: (), 2: (3,)}
+    client.post("/api/topics", json=first)
+    merged(3, 1)
+    assert client.post("/api/topics", json=first).status_code == 409
+
+
 def test_what_is_unpublished_is_shown_until_it_is_published_or_undone(queue):
     client, asked = client_for(queue), {"decision": "retire", "list_name": "ir", "urls": STAYING[:1]}
     assert "unpublished change" not in client.get("/").text

@@ -77,10 +77,14 @@ class Decider:
             set_state(self._connection, proposal_id, State.WITHDRAWN)
             raise LapsedError(f"Proposal {proposal_id} no longer applies, and is withdrawn. {why}")
         if opinion := self._only_an_opinion(proposal.list_name, proposal.urgent):
-            first = self._log.first_approval(proposal_id, category or "") if opinion is Opinion.ENDORSED else None
-            if first is None:
-                return self._give_opinion(proposal, opinion, note, category or "")
-            category = first.category_code or None
+            # Spelt out, since a later harvest or fit may give the proposal another.
+            meant = (category or ("" if kind.category_keeps_row else proposal.category_code)) * kind.takes_category
+            others = self._log.approved_by_others(proposal_id) if opinion is Opinion.ENDORSED else set()
+            if meant not in others:
+                for other in others:
+                    how = f"as {CATEGORIES.get(other, other)}" if other else "with no category"
+                    self.warnings.append(f"Another person approved {proposal.url} {how}. To agree, do the same.")
+                return self._give_opinion(proposal, opinion, note, meant)
         return self._approve(proposal, note, category)
 
     def _approve(self, proposal: Row, note: str, category: str | None = None) -> int:
@@ -167,6 +171,9 @@ class Decider:
     def retire(self, list_name: str, url: str, note: str = "", *, is_unsafe: bool = False) -> int:
         """A URL that endangers volunteers needs only one approver."""
         draft = Draft(list_name, Action.RETIRE, clean_url(url), "", "Retired by a curator.", urgent=is_unsafe)
+        # The others must be able to see that the second approver was passed over, and why.
+        if is_unsafe and self._settings.policy_for(list_name).approvers > 1:
+            note = f"Marked as unsafe, which needs only one approver. {note}".strip()
         return self._by_hand(draft, note)
 
     def recategorise(self, list_name: str, url: str, category_code: str, note: str = "", was: str = "") -> int:
@@ -273,9 +280,9 @@ class Decider:
 
     def _keep_as(self, proposal: Row, category: str, note: str) -> int:
         """Rejects the proposal and gives its row the category, as one step to undo."""
-        rejected = self.reject(proposal.id, note)
         draft = Draft(proposal.list_name, Action.RECATEGORISE, proposal.url, category, _RECATEGORISED)
-        recategorised = self._carry_out(draft, note)
+        with self._connection.begin_nested():
+            rejected, recategorised = self.reject(proposal.id, note), self._carry_out(draft, note)
         self._log.tie(recategorised, "answers", [rejected])
         return recategorised
 

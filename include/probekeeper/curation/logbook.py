@@ -41,11 +41,10 @@ class Logbook:
                 self.connection.execute(replaced.values(undone_at=self.now, undone_by=self.actor))
         return self.answer(proposal, opinion, note, category_code=category)
 
-    def first_approval(self, proposal_id: int, category: str) -> Row[Any] | None:
-        """Returns somebody else's approval of the same change. With no category, theirs is agreed to."""
-        others = (one for one in opinions_on(self.connection, [proposal_id]) if one.outcome == Opinion.ENDORSED)
-        same = (one for one in others if category in ("", one.category_code))
-        return next((one for one in same if one.actor.casefold() != self.actor.casefold()), None)
+    def approved_by_others(self, proposal_id: int) -> set[str]:
+        """Returns the categories of other people's first approvals. One without a category gives an empty one."""
+        firsts = (one for one in opinions_on(self.connection, [proposal_id]) if one.outcome == Opinion.ENDORSED)
+        return {one.category_code for one in firsts if one.actor.casefold() != self.actor.casefold()}
 
     def tie(self, decision_id: int, table: str, ids: list[int]) -> None:
         """Records what followed from a decision, so that its undo takes that back too."""

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from probekeeper.curation.digests import check_notify_url
 from probekeeper.curation.lookups import require_list
-from probekeeper.curation.opinions import Opinion
+from probekeeper.curation.opinions import end_first_approvals
 from probekeeper.curation.proposals import POLICY, RECOVERY
-from probekeeper.curation.rights import GRANTABLE, Rights
+from probekeeper.curation.rights import GRANTABLE, Rights, Role
 from probekeeper.errors import InputError
 from probekeeper.store.database import hold_until_commit
 from probekeeper.store.schema.lists import decisions
@@ -96,6 +96,9 @@ def invite(
         if known:
             person_id, in_airflow = known.id, known.in_airflow
             connection.execute(update(people).where(people.c.id == person_id).values(roles=roles, **digest))
+            if GRANTABLE[role] < Role.DECIDE:
+                theirs = decisions.c.actor == known.name, decisions.c.list_name.in_(granted)
+                end_first_approvals(connection, COORDINATOR, ws.now(), *theirs)
         else:
             added = insert(people).values(name=name, roles=roles, in_airflow=in_airflow, invited_at=ws.now(), **digest)
             person_id = connection.execute(added.returning(people.c.id)).scalar_one()
@@ -126,9 +129,8 @@ def revoke(ws: Workspace, actor: str, name: str, list_names: Sequence[str] = ())
         connection.execute(update(people).where(people.c.id == known.id).values(roles=roles, **ended))
         if not roles:
             connection.execute(delete(sign_ins).where(sign_ins.c.person_id == known.id))
-        theirs = decisions.c.actor == known.name, decisions.c.list_name.in_(lost), decisions.c.undone_at.is_(None)
-        first_approvals = update(decisions).where(*theirs, decisions.c.outcome == Opinion.ENDORSED)
-        connection.execute(first_approvals.values(undone_at=ws.now(), undone_by=actor))
+        theirs = decisions.c.actor == known.name, decisions.c.list_name.in_(lost)
+        end_first_approvals(connection, actor, ws.now(), *theirs)
 
 
 def accept_invitation(ws: Workspace, secret: str) -> str | None:

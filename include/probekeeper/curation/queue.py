@@ -1,7 +1,7 @@
 """The queue of proposals that wait for a decision."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -12,10 +12,11 @@ from sqlalchemy import Connection, Row, Select, insert, select, update
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.digests import send_digests
 from probekeeper.curation.kinds import KINDS, kind_of
-from probekeeper.curation.proposals import AUDITED, BY_HAND, Draft, State
+from probekeeper.curation.opinions import end_first_approvals
+from probekeeper.curation.proposals import AUDITED, BY_HAND, POLICY, Draft, State
 from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit, storable
-from probekeeper.store.schema.lists import proposals, study_lists
+from probekeeper.store.schema.lists import decisions, proposals, study_lists
 from probekeeper.workspace import Workspace
 
 
@@ -51,8 +52,10 @@ def raise_by_hand(lists: CurrentLists, draft: Draft) -> int:
     category = draft.category_code or (row.category_code if row else "")
     same = proposals.c.url == draft.url, proposals.c.category_code == category, proposals.c.urgent == draft.urgent
     waiting = queue(draft.list_name, draft.action).where(proposals.c.raised_by == BY_HAND, *same)
-    if found := lists.connection.execute(waiting).first():
-        return found.id
+    for found in lists.connection.execute(waiting).all():
+        # Notes are published, so nobody's approval may go to notes that they have not seen.
+        if (found.evidence or {}).get("notes") == draft.evidence.get("notes"):
+            return found.id
     fresh = replace(draft, category_code=category, grounds=f"asked {lists.now.isoformat()}", score=1)
     return _save(lists.connection, fresh, None, BY_HAND, lists.now)
 
@@ -83,7 +86,7 @@ def queue(list_name: str | None = None, action: str | None = None, strength: str
 
 
 def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by: str, now: datetime) -> int:
-    values = {
+    values: dict[str, Any] = {
         "category_code": draft.category_code,
         "reason": storable(draft.reason),
         "public_reason": draft.public_reason,
@@ -104,9 +107,16 @@ def _save(connection: Connection, draft: Draft, row: Row[Any] | None, raised_by:
     elif AUDITED in (row.evidence or {}) and AUDITED not in draft.evidence and draft.since is None:
         # The audit knew more than a cycle that sees the same thing again.
         values |= {"reason": row.reason, "strength": row.strength, "evidence": {**row.evidence, **draft.evidence}}
+    if _asks_more(values["evidence"], row.evidence or {}):
+        end_first_approvals(connection, POLICY, now, decisions.c.proposal_id == row.id)
     if any(getattr(row, name) != value for name, value in values.items()):
         connection.execute(update(proposals).where(proposals.c.id == row.id).values(values))
     return row.id
+
+
+def _asks_more(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    """Returns whether approval would now publish other notes, or cover further URLs of an incident."""
+    return new.get("notes") != old.get("notes") or not set(new.get("urls", ())) <= set(old.get("urls", ()))
 
 
 @contextmanager

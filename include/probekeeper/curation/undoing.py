@@ -7,8 +7,8 @@ from sqlalchemy import Connection, Row, select, update
 
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.edits import revert
-from probekeeper.curation.opinions import Opinion, opinions_on
-from probekeeper.curation.proposals import MAX_ID, State
+from probekeeper.curation.opinions import Opinion, end_first_approvals, opinions_on
+from probekeeper.curation.proposals import BY_HAND, MAX_ID, State
 from probekeeper.curation.queue import set_state
 from probekeeper.curation.refusals import ForbiddenError
 from probekeeper.curation.rights import Rights, Role
@@ -19,7 +19,7 @@ from probekeeper.store.schema.observations import urls
 
 def undo_decision(lists: CurrentLists, decision_id: int, actor: str, rights: Rights) -> None:
     decision = lists.connection.execute(
-        select(decisions).where(decisions.c.id == min(abs(decision_id), MAX_ID))
+        select(decisions).where(decisions.c.id == min(max(decision_id, 0), MAX_ID))
     ).first()
     if decision is None:
         raise InputError(f"There is no decision {decision_id}. `probekeeper decisions` lists them.")
@@ -31,10 +31,22 @@ def undo_decision(lists: CurrentLists, decision_id: int, actor: str, rights: Rig
         raise InputError(f"Decision {decision_id} ({decision.action}) cannot be undone from the log.")
     if decision.outcome not in tuple(Opinion):
         _undo(lists, decision, actor)
+        # Otherwise the other approver could make the change again, alone.
+        own = decisions.c.proposal_id.in_([decision.proposal_id]), decisions.c.actor == actor
+        end_first_approvals(lists.connection, actor, lists.now, *own)
     elif lists.connection.scalar(select(proposals.c.state).where(proposals.c.id == decision.proposal_id)) == State.OPEN:
         _mark_undone(lists, decision, actor)
     else:
         raise ConflictError(f"Proposal {decision.proposal_id} no longer waits. Undo the decision that settled it.")
+    if decision.proposal_id and decision.outcome not in (Opinion.OPPOSED, State.REJECTED):
+        _withdraw_if_unwanted(lists.connection, decision.proposal_id)
+
+
+def _withdraw_if_unwanted(connection: Connection, proposal_id: int) -> None:
+    """A person's own proposal ends once nobody is for it."""
+    if all(one.outcome == Opinion.OPPOSED for one in opinions_on(connection, [proposal_id])):
+        this = proposals.c.id == proposal_id, proposals.c.raised_by == BY_HAND
+        connection.execute(update(proposals).where(*this).values(state=State.WITHDRAWN))
 
 
 def _require_right(lists: CurrentLists, decision: Row, actor: str, rights: Rights) -> None:

@@ -1,6 +1,6 @@
 """Topics as curators know them: ids, names, keywords and merges. Each change is logged as a decision."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select, update
@@ -80,8 +80,8 @@ def name_topic(ws: Workspace, actor: str, topic_id: int, name: str, was: str | N
         decider.record("name topic", f"{topic_id}: {name}")
 
 
-def merge_topics(ws: Workspace, actor: str, topic_id: int, into: int) -> None:
-    """Merges two topics, so that they count as one with their probabilities summed."""
+def merge_topics(ws: Workspace, actor: str, topic_id: int, into: int) -> tuple[int, list[int]]:
+    """Makes two topics count as one, with their probabilities summed. Returns the one that moved, and all its parts."""
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
         hold_until_commit(connection, "topic merges")
@@ -89,6 +89,7 @@ def merge_topics(ws: Workspace, actor: str, topic_id: int, into: int) -> None:
         if source == target:
             raise InputError(f"Topics {topic_id} and {into} are one topic already.")
         members = (topics.c.id == source) | (topics.c.merged_into == source)
+        parts = list(connection.scalars(select(topics.c.id).where(members)))
         connection.execute(update(topics).where(members).values(merged_into=target))
         name = connection.scalar(select(topics.c.name).where(topics.c.id == source))
         connection.execute(update(topics).where(topics.c.id == target, topics.c.name.is_(None)).values(name=name))
@@ -100,14 +101,19 @@ def merge_topics(ws: Workspace, actor: str, topic_id: int, into: int) -> None:
         if changes:
             connection.execute(update(page_topics).where(page_topics.c.url_id == bindparam("page")), changes)
         decider.record("merge topics", f"{topic_id} into {into}")
+    return source, parts
 
 
-def separate_topic(ws: Workspace, actor: str, topic_id: int) -> None:
-    """Undoes a merge. Pages get their own weights back at the next fit."""
+def separate_topic(ws: Workspace, actor: str, topic_id: int, into: int = 0, parts: Collection[int] = ()) -> None:
+    """Undoes a merge, if it is still the one with `into`. `parts` leave with it. Pages return at the next fit."""
     with ws.db.write() as connection:
         decider = Decider(connection, ws.settings, ws.now(), actor)
         if (group := _group_of(connection, topic_id)) == topic_id:
             raise InputError(f"Topic {topic_id} is not merged into another.")
+        if into and _group_of(connection, into) != group:
+            raise ConflictError(f"Topic {topic_id} has been merged into {group} since. Reload, and look again.")
+        leaving = topics.c.id.in_([part for part in parts if part <= _MAX_ID]), topics.c.merged_into == group
+        connection.execute(update(topics).where(*leaving).values(merged_into=topic_id))
         # A topic with no name takes that of one which is merged into it, and now gives it back.
         if name := connection.scalar(select(topics.c.name).where(topics.c.id == topic_id)):
             connection.execute(update(topics).where(topics.c.id == group, topics.c.name == name).values(name=None))

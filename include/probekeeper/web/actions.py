@@ -64,6 +64,7 @@ class TopicChange(BaseModel):
     name: Text = ""
     was: Text = ""
     into: int = 0
+    parts: Annotated[list[Id], Field(max_length=1000)] = []
 
 
 @router.post("/proposals")
@@ -135,17 +136,20 @@ def change_topic(viewer: Changing, asked: TopicChange) -> Reply:
     # Every list shares the topics.
     viewer.rights.require_coordinator()
     back: dict[str, Any] | None = None
+    warnings = []
     if asked.change == "name":
         name_topic(viewer.ws, viewer.name, asked.id, asked.name, asked.was)
         remark = f"Renamed topic {asked.id}"
         back = {"change": "name", "id": asked.id, "name": asked.was, "was": " ".join(asked.name.split())}
     elif asked.change == "merge":
-        merge_topics(viewer.ws, viewer.name, asked.id, asked.into)
-        remark, back = f"Merged topic {asked.id} into {asked.into}", {"change": "separate", "id": asked.id}
+        moved, parts = merge_topics(viewer.ws, viewer.name, asked.id, asked.into)
+        remark = f"Merged topic {moved} into {asked.into}"
+        back = {"change": "separate", "id": moved, "into": asked.into, "parts": parts}
     else:
-        separate_topic(viewer.ws, viewer.name, asked.id)
-        remark = f"Separated topic {asked.id}"
-    return {"remark": remark, "undo": back and _undoing("topics", back, remark), "refused": _start_publishing(viewer)}
+        separate_topic(viewer.ws, viewer.name, asked.id, asked.into, asked.parts)
+        remark, warnings = f"Separated topic {asked.id}", ["Its pages return to it when the topics are next fitted."]
+    undoing = back and _undoing("topics", back, remark)
+    return {"remark": remark, "undo": undoing, "warnings": warnings, "refused": _start_publishing(viewer)}
 
 
 @router.post("/publish")

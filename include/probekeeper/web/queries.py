@@ -6,11 +6,20 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, case, func, select
 
 from probekeeper.curation.proposals import Action, State, Strength
 from probekeeper.curation.rights import Rights
-from probekeeper.store.schema.lists import current_category, decisions, entries, is_listed, is_watched, lists, proposals
+from probekeeper.store.schema.lists import (
+    current_category,
+    decisions,
+    entries,
+    is_curated,
+    is_listed,
+    is_watched,
+    lists,
+    proposals,
+)
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.schema.topics import page_topics
 from probekeeper.web.search import matcher
@@ -116,7 +125,14 @@ def find_rows(connection: Connection, query: Select[Any], number: int, search: s
 
 def decisions_for(rights: Rights, list_name: str = "") -> Select[Any]:
     """Returns a query for the log, newest first. A pin names no list, and shows on each that has its URL."""
-    query = select(decisions, proposals.c.target).select_from(decisions.outerjoin(proposals))
+    columns: dict[str, Any] = dict(decisions.c.items())
+    if not rights.everywhere:
+        # Anybody could read a pin's name and note by adding its URL to their own list.
+        elsewhere = select(entries.c.id).join(urls).where(urls.c.url == decisions.c.url, is_curated)
+        is_closed = decisions.c.list_name.is_(None) & elsewhere.where(~rights.among_own(entries.c.list_name)).exists()
+        for name, shown in (("actor", "a curator"), ("undone_by", "a curator"), ("note", "")):
+            columns[name] = case((is_closed, shown), else_=columns[name]).label(name)
+    query = select(*columns.values(), proposals.c.target).select_from(decisions.outerjoin(proposals))
     if list_name or not rights.everywhere:
         names = [list_name] if list_name else list(rights.by_list)
         theirs = select(urls.c.url).join(entries).where(entries.c.list_name.in_(names), is_watched)
@@ -126,7 +142,7 @@ def decisions_for(rights: Rights, list_name: str = "") -> Select[Any]:
 
 
 def find_decisions(connection: Connection, query: Select[Any], number: int, search: str) -> ResultPage:
-    texts = decisions.c["url", "actor", "action", "outcome", "note"]
+    texts = query.selected_columns["url", "actor", "action", "outcome", "note"]
     return searched(connection, query, number, search, decisions.c.id, *texts, proposals.c.target)
 
 

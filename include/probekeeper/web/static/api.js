@@ -70,8 +70,10 @@ export function isRefused(reply) {
 // By default the page is loaded again; the queue puts its rows back instead.
 export const offers = {
   after: (reply, taken) => {
-    if (isRefused(reply)) say(reply);
-    else reloadAndSay(taken.isUndo ? { ...reply, undo: null, remark: taken.label.replace("Undo", "Undone:") } : reply);
+    if (isRefused(reply)) return say(reply);
+    // If a part was refused, only the server knows how much was undone.
+    const remark = reply.refused.length ? reply.remark : taken.label.replace("Undo", "Undone:");
+    reloadAndSay(taken.isUndo ? { ...reply, undo: null, remark } : reply);
   },
 };
 
