@@ -84,7 +84,7 @@ def measure_takeovers(corpus, model):
             print(f"| `{name}` | {past} | {label} | {len(urls)} | {len(urls & retired.keys())} |", flush=True)
             for url in sorted(urls & retired.keys() if label == "live" else urls - retired.keys()):
                 print("   ", url, retired.get(url, "missed")[:90])
-        inspected = [one["url"] for one in proposals if one["action"] == "inspect"]
+        inspected = [one["url"] for one in proposals if "page is about" in one["reason"]]
         print("    Asked about for their subject:", len(inspected), *inspected)
 
 

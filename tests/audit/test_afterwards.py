@@ -4,6 +4,7 @@ import pytest
 
 from probekeeper.errors import VantageError
 from probekeeper.progress import watching
+from probekeeper.publish.export import export_patches
 from tests.support import subjects
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, site_page, write_list
 from tests.support.web import redirect, reset
@@ -67,6 +68,20 @@ def test_an_approved_row_is_offered_back_if_it_returns(review):
     assert review.actions == {gone: "restore"}
 
 
+@pytest.mark.parametrize("is_blocked", [False, True])
+def test_a_moves_pull_request_links_to_the_capture_that_confirms_it(review, is_blocked):
+    own = site_page("http://coast-voice.example/")
+    moved = review.plant("coast-voice", redirect("http://sauti.example/", 301), as_listed=own)
+    review.web.serve("http://sauti.example/", own)
+    review.ooni.add(moved, "ke", 46, confirmed=40 * is_blocked)
+    review.audit()
+    review.decide("approve", review.queue[moved]["id"])
+    [export] = export_patches(review.scene.ws)
+    assert f"[As listed, 2024-01-05]({review.archive.url}/web/20240105" in export.pull_request
+    assert "input=http%3A%2F%2Fcoast-voice.example" in export.pull_request
+    assert ("stays beside it" in export.pull_request) == is_blocked
+
+
 def test_it_goes_on_where_it_stopped_and_tells_a_watcher(any_scene, review):
     gone = review.plant("gone", NOT_FOUND)
     told = []
@@ -123,6 +138,7 @@ def test_the_command_takes_a_file_or_a_name_and_refuses_the_rest(cli, proxied_we
     told = cli("audit", listed, "--out", tmp_path / "ke.html").stdout
     assert told.endswith(f"Report: {tmp_path}/ke.html\nNext:\n  probekeeper proposals --list ke\n")
     assert "gone.example" in (tmp_path / "ke.html").read_text()
+    assert "would replace it" in cli("audit", listed, "--out", listed, expect=1).stderr
     [summary] = cli.records("audit", "KE")
     assert (summary["list"], summary["verdicts"]) == ("ke", {"gone": 1})
     (tmp_path / "empty.csv").write_bytes(b"\0\1\2")

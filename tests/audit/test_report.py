@@ -5,7 +5,7 @@ from pathlib import Path
 from probekeeper.curation.batches import drop_list
 from probekeeper.reading.page import read_page
 from probekeeper.visits.pruning import purge
-from tests.support.scenes import CHALLENGE, NOT_FOUND, PARKED, site_page
+from tests.support.scenes import CHALLENGE, NOT_FOUND, PARKED, SEIZED, site_page
 from tests.support.web import Reply
 
 MARKUP = "<img src=http://tracker.example/a.png>"
@@ -31,6 +31,16 @@ def test_it_has_the_proof_and_nothing_private_or_loaded(review):
     links = {link.url for link in page.links}
     assert any(link.startswith(f"{review.archive.url}/web/20240105") for link in links)
     assert denied not in links
+
+
+def test_it_marks_what_may_be_seized_and_lets_no_page_reverse_its_text(review):
+    review.plant("taken", SEIZED)
+    review.plant("held", NOT_FOUND)
+    review.registry.add("held.example", statuses=("server hold",))
+    review.plant("sold", Reply(PARKED.body.replace("</title>", " \u202eabc می\u200cشود</title>")))
+    html = Path(review.audit().report).read_text()
+    assert html.count("perhaps seized") == 2
+    assert "\u202e" not in html and "abc می\u200cشود" in html
 
 
 def test_it_goes_with_a_purge_or_with_its_list(review):

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.witnesses import steps
 from probekeeper.witnesses.blocking import Blocking, BlockingRule, still_blocked
 from probekeeper.witnesses.blocking_file import read_evidence
-from probekeeper.witnesses.steps import blocked_countries
 from tests.support.ooni_server import Ooni
 from tests.support.stand_in import Answer
 
@@ -17,6 +17,11 @@ pytestmark = pytest.mark.usefixtures("no_waiting")
 URL = "http://news.example/"
 AS_OF = datetime(2026, 4, 1, 12, tzinfo=UTC)
 HEADER = "url,country,confirmed,anomalies,measurements,date\n"
+
+
+def blocked_countries(ws, wanted, as_of, online):
+    counts = steps.measurement_counts(ws, wanted, as_of, online)
+    return counts and steps.blocked_countries(ws, counts, wanted)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_agreement_confirms_but_never_shortens_the_two_weeks(scene, servers):
     assert (retired.strength, Testimony.of(retired.evidence).confirmed_by) == ("confirmed", ["rdap", "archive"])
     assert retired.reason.endswith(
         "Not registered, says the registry; last archived alive on 2023-03-04; first archived as parked on 2024-02-01; "
-        "not blocked in Kenya."
+        "not known to be blocked in Kenya."
     )
 
 

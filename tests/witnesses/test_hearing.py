@@ -32,6 +32,7 @@ def sent(servers):
 
 def test_the_sentence_and_the_proof_are_derived_again_from_plain_json(open_home, servers):
     servers.archive.add(URL, "2021-03-04", site_page(URL).body)
+    servers.ooni.add(URL, "ke", 20)
     heard = ask(open_home(), replace(GONE, categories=("NEWS",), last_alive=date(2020, 1, 1)))
     testimony = Testimony.of(json.loads(json.dumps({"witnesses": heard.to_json()})))
     assert testimony == heard
@@ -51,8 +52,11 @@ def test_the_sentence_and_the_proof_are_derived_again_from_plain_json(open_home,
 def test_blocking_says_where_and_how_often(open_home, servers):
     servers.ooni.add(URL, "ir", 46, confirmed=40, anomalies=3)
     testimony = ask(open_home(), only=())
-    expected = "Still blocked in Iran (40 confirmed and 3 anomalous of 46 measurements); not blocked in Kenya"
-    assert testimony.sentence == expected
+    # Nobody has measured it in Kenya.
+    assert testimony.sentence == (
+        "Still blocked in Iran (40 confirmed and 3 anomalous of 46 measurements); not known to be blocked in Kenya"
+    )
+    assert Testimony.from_json(testimony.to_json()) == testimony
     assert [len(testimony.is_blocked_for(name)) for name in ("ke", "ir", "global")] == [0, 1, 1]
 
 

@@ -10,6 +10,7 @@ from probekeeper.audit.findings import is_suspect
 from probekeeper.audit.records import AuditedRow, AuditSummary
 from probekeeper.categories import CATEGORIES
 from probekeeper.curation.proposals import Action, Concern
+from probekeeper.logs import printable
 from probekeeper.meaning.gist import Gist
 from probekeeper.verdicts.records import ALIVE, Flag, Verdict
 from probekeeper.witnesses.records import ProofLink
@@ -46,6 +47,7 @@ class _ReportLine(NamedTuple):
     # Whether a reader may be led there.
     is_safe: bool = True
     is_blocked: bool = False
+    may_be_seized: bool = False
 
 
 def report_html(
@@ -77,6 +79,7 @@ def report_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["printable"] = printable
     sections = [(name, *_SECTIONS[name], found) for name, found in lines.items() if found]
     template = environment.get_template("audit.html")
     return template.render(summary=summary, country=country, sections=sections, gists=gists, CATEGORIES=CATEGORIES)
@@ -99,4 +102,6 @@ def _line(url: str, reason: str, audited: AuditedRow | None, proposal: Row[Any] 
     is_unsafe = (proposal and proposal.concern == Concern.UNSAFE) or (audited and Flag.UNSAFE in audited.row.flags)
     is_blocked = bool(testimony and audited and testimony.is_blocked_for(audited.row.list_name))
     links = [link for link in links if link.url.startswith(("https://", "http://"))]
-    return _ReportLine(url, reason, audited, proposal, links, not is_unsafe, is_blocked)
+    has_notice = audited and audited.seen and Flag.SEIZED in audited.seen.flags.split()
+    may_be_seized = bool(has_notice or (testimony and testimony.may_be_seized))
+    return _ReportLine(url, reason, audited, proposal, links, not is_unsafe, is_blocked, may_be_seized)

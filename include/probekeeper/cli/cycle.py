@@ -57,6 +57,8 @@ def audit(
 
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out} cannot be written. Name a file in a folder that exists, such as ke.html.")
+    if out and out.is_file() and out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out} exists, and the report would replace it. Name an HTML file, such as ke.html.")
     ws = open_workspace()
     summary = audit_list(ws, wanted, https=https)
     if out:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import quote
@@ -72,7 +72,9 @@ def _page(title: str, items: Sequence[_Item], with_checks: bool) -> str:
 def _item(connection: Connection, edit: Edit, name: str, decided_on: str, home: str) -> _Item:
     our_list = decided_on if edit.list_name == name else edit.list_name
     decision = _decision_behind(connection, edit, our_list)
-    testimony = Testimony.of(decision.evidence) if decision and decision.url == edit.url else None
+    # A move's proof is about its old address, also where that stays and the new one is an addition.
+    evidence = (decision and decision.evidence) or {}
+    testimony = Testimony.of(evidence)
     this = urls.c.url == edit.url
     query = select(*captures.c["captured_at", "verdict", "reason"]).join(urls, captures.c.url_id == urls.c.id)
     latest = query.where(this, ~captures.c.void).order_by(captures.c.captured_at.desc()).limit(_CHECKS_SHOWN)
@@ -87,8 +89,8 @@ def _item(connection: Connection, edit: Edit, name: str, decided_on: str, home: 
     entry = find_entry(connection, our_list, edit.url)
     listed = listing_day(entry.date_added) if entry else None
     moment = good or (datetime(listed.year, listed.month, listed.day, tzinfo=UTC) if listed else None)
-    seen = f"Last seen alive on {good.date()}. " if good else "" if checks else "Unchecked. "
-    proof.append(seen + _links(edit, testimony, moment))
+    seen = f"Last seen alive on {good.date()}. " if good else "" if checks or testimony else "Unchecked. "
+    proof.append(seen + _links(edit, testimony, evidence.get("at_listing"), moment))
 
     outcome = f" {'becomes' if edit.part is Part.REPAIRS else 'as'} {as_code(edit.outcome)}" if edit.outcome else ""
     elsewhere = f" (list {as_text(edit.list_name)})" if edit.list_name != name else ""
@@ -114,9 +116,13 @@ def _decision_behind(connection: Connection, edit: Edit, list_name: str) -> Row 
     return connection.execute(query.where(about, *standing).order_by(decisions.c.id.desc())).first()
 
 
-def _links(edit: Edit, testimony: Testimony | None, alive_at: datetime | None) -> str:
+def _links(
+    edit: Edit, testimony: Testimony | None, at_listing: Mapping[str, str] | None, alive_at: datetime | None
+) -> str:
     """Gives the witnesses' links, and our own to the archive and to OONI where they have none."""
     links = [(link.label, link.url) for link in testimony.links] if testimony else []
+    if at_listing and at_listing["link"] not in {url for _, url in links}:
+        links.insert(0, (f"As listed, {at_listing['day']}", at_listing["link"]))
     if not any("/web/" in url for _, url in links):
         links.append(("Wayback Machine", wayback_link(edit.url, alive_at)))
     if not any(url.startswith("https://explorer.ooni.org/") for _, url in links):

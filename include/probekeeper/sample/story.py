@@ -138,6 +138,7 @@ def _lay_out(home: Path) -> None:
     (home / f"{_LIST}.csv").write_bytes(list_csv(_rows()))
     (home / "global.csv").write_bytes(list_csv(_on_global()))
     counts = f"input,probe_cc,confirmed_count,anomaly_count,measurement_count\nhttp://{STILL_BLOCKED}/,AQ,40,2,45\n"
+    counts += "".join(f"{row.url},AQ,0,0,45\n" for row in rows if STILL_BLOCKED not in row.url)
     (home / "blocking.csv").write_text(counts, "utf-8")
 
 

@@ -60,11 +60,12 @@ def ask_witnesses(
     public = [question for question in questions if _is_public(ws, question.url)]
     # Blocking comes first, since it has the first call on OONI's quota.
     wanted = {q.url: q.verdict is Verdict.PARKED for q in questions if q.verdict is not Verdict.LIVE or only == ()}
-    blocked: Mapping[str, Sequence[Blocking] | None]
+    counts: Mapping[str, Sequence[Blocking] | None]
     try:
-        blocked = blocked_countries(ws, wanted, as_of, online and "ooni" not in down) or {}
+        counts = measurement_counts(ws, wanted, as_of, online and "ooni" not in down) or {}
     except ServiceError as error:
-        blocked, down["ooni"] = dict.fromkeys(wanted), str(error)
+        counts, down["ooni"] = dict.fromkeys(wanted), str(error)
+    blocked = blocked_countries(ws, counts, wanted)
     if None in blocked.values():
         down.setdefault("ooni", "OONI did not answer for every URL. Run again later.")
     names = [name for name in WITNESSES if online and name in ws.settings.witnesses and (only is None or name in only)]
@@ -82,7 +83,10 @@ def ask_witnesses(
         failed = {name for name, each in rounds.items() if url in each.waiting and url not in each.facts}
         failed |= {"ooni"} if url in blocked and found is None else set()
         blocked_in = None if found is None else tuple(found)
-        testimonies[url] = Testimony(question, as_of.astimezone(UTC).date(), facts, blocked_in, tuple(sorted(failed)))
+        measured_in = {count.country for count in counts.get(url) or () if count.measurements > count.failures}
+        unmeasured = tuple(code for code in question.countries if code not in measured_in)
+        day = as_of.astimezone(UTC).date()
+        testimonies[url] = Testimony(question, day, facts, blocked_in, tuple(sorted(failed)), unmeasured)
     return Hearing(testimonies, down)
 
 
@@ -161,9 +165,17 @@ class _Round:
 
 
 def blocked_countries(
-    ws: Workspace, wanted: Mapping[str, bool], as_of: datetime, online: bool
+    ws: Workspace, counts: Mapping[str, Sequence[Blocking] | None], is_parked: Mapping[str, bool]
+) -> dict[str, list[Blocking] | None]:
+    """Finds the countries that block each URL, or None where there are no counts."""
+    rule = BlockingRule.of(ws.settings)
+    return {url: None if seen is None else still_blocked(seen, is_parked[url], rule) for url, seen in counts.items()}
+
+
+def measurement_counts(
+    ws: Workspace, wanted: Collection[str], as_of: datetime, online: bool
 ) -> dict[str, list[Blocking] | None] | None:
-    """Finds the countries that block each URL, or None if OONI gave no answer for it. `wanted` says if it is parked.
+    """Gives each URL's measurements by country, or None if OONI gave no answer for it.
 
     Returns None where the check is off, or would need OONI in a run that is not online. Raises ServiceError if OONI
     answers for no URL, and InputError if the file cannot be read.
@@ -189,5 +201,4 @@ def blocked_countries(
             log.warning("%s For %d of %d URLs, blocking is not known.", error, len(wanted) - len(counts), len(wanted))
     else:
         counts = {url: [] for url in wanted} | read_evidence(source, since, until)
-    rule = BlockingRule.of(settings)
-    return {url: still_blocked(counts[url], parked, rule) if url in counts else None for url, parked in wanted.items()}
+    return {url: counts.get(url) for url in wanted}

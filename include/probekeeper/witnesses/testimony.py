@@ -25,6 +25,8 @@ class Testimony:
     # The countries that still block the URL; None if that is not known.
     blocked_in: tuple[Blocking, ...] | None = None
     failed: tuple[str, ...] = ()
+    # The question's countries in which no measurement is known, so that nothing shows the URL to be free there.
+    unmeasured_in: tuple[str, ...] = ()
 
     # Keeps pytest from taking the class for a test.
     __test__ = False
@@ -83,8 +85,11 @@ class Testimony:
             return []
         blocked = {blocking.country: blocking for blocking in self.blocked_in}
         clauses = [f"still blocked in {place_name(code)} ({_how_often(seen)})" for code, seen in blocked.items()]
-        if free := [place_name(code) for code in self.question.countries if code not in blocked]:
+        others = [code for code in self.question.countries if code not in blocked]
+        if free := [place_name(code) for code in others if code not in self.unmeasured_in]:
             clauses.append(f"not blocked in {' or '.join(free)}")
+        if unknown := [place_name(code) for code in others if code in self.unmeasured_in]:
+            clauses.append(f"not known to be blocked in {' or '.join(unknown)}")
         return clauses or ["not known to be blocked anywhere"]
 
     def _explorer_link(self, country: str) -> ProofLink:
@@ -103,13 +108,15 @@ class Testimony:
             "facts": dict(self.facts),
             "blocked_in": None if self.blocked_in is None else [*map(asdict, self.blocked_in)],
             "failed": [*self.failed],
+            "unmeasured_in": [*self.unmeasured_in],
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         blocked_in = None if data["blocked_in"] is None else tuple(Blocking(**row) for row in data["blocked_in"])
         question, day = Question.from_json(data["question"]), date.fromisoformat(data["day"])
-        return cls(question, day, data["facts"], blocked_in, tuple(data["failed"]))
+        unmeasured_in = tuple(data.get("unmeasured_in", ()))
+        return cls(question, day, data["facts"], blocked_in, tuple(data["failed"]), unmeasured_in)
 
     @classmethod
     def of(cls, evidence: Mapping[str, Any] | None) -> Self | None:
