@@ -136,6 +136,7 @@ def test_the_command_takes_a_file_or_a_name_and_refuses_the_rest(cli, proxied_we
     cli.env = {"PROBEKEEPER_WITNESSES": "", "PROBEKEEPER_BROWSER": "off", "PROBEKEEPER_HOST_DELAY": "0"}
     listed = write_list(tmp_path / "Ke.csv", ["http://gone.example/"])
     told = cli("audit", listed, "--out", tmp_path / "ke.html").stdout
+    assert told.split()[:3] == ["retire", "unconfirmed", "http://gone.example/"]
     assert told.endswith(f"Report: {tmp_path}/ke.html\nNext:\n  probekeeper proposals --list ke\n")
     assert "gone.example" in (tmp_path / "ke.html").read_text()
     assert "would replace it" in cli("audit", listed, "--out", listed, expect=1).stderr

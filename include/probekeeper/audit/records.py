@@ -1,6 +1,7 @@
 """What an audit knows of each row, and what it tells when it ends."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -83,6 +84,16 @@ class AuditSummary:
     skipped: tuple[str, ...]
     # The path or s3:// address of the HTML report.
     report: str
+
+    def lines(self, waiting: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+        """Tells each waiting proposal with its reason, and then the totals."""
+        for proposal in waiting:
+            target = f" -> {proposal['target']}" if proposal["target"] else ""
+            yield f"  {proposal['action']:8} {proposal['strength']:13}{proposal['url']}{target}"
+            yield from (" " * 11 + line for line in textwrap.wrap(proposal["reason"], 100))
+        if waiting:
+            yield ""
+        yield from self.describe().splitlines()
 
     def describe(self) -> str:
         return "\n".join([*self.findings(), f"Report: {self.report}"])

@@ -53,6 +53,7 @@ def audit(
     Example: probekeeper audit test-lists/lists/ke.csv
     """
     from probekeeper.audit.steps import audit_list
+    from probekeeper.curation.lookups import waiting_proposals
     from probekeeper.private_store import audit_report_key
 
     if out and (out.is_dir() or not out.parent.is_dir()):
@@ -67,7 +68,7 @@ def audit(
     if output is not Format.TEXT:
         print_records([summary.to_json()], output, ())
         return
-    print(*map(printable, summary.describe().splitlines()), sep="\n")
+    print(*map(printable, summary.lines(waiting_proposals(ws, summary.list))), sep="\n")
     if commands := summary.next_commands():
         print("Next:", *(f"  {program_as_called()} {command}" for command in commands), sep="\n")
 

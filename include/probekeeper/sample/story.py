@@ -4,7 +4,6 @@ import logging
 import os
 import shlex
 import shutil
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -98,11 +97,7 @@ def _audit(home: Path, web: SampleWeb) -> Iterator[str]:
     yield f"\n1. A curator reviews a list in one sitting: probekeeper audit {_LIST}.csv\n"
     with Workspace.open(own, witnesses=("rdap", "archive"), harvest_sources=(), **witnesses) as ws:
         summary = audit_list(ws, str(home / f"{_LIST}.csv"))
-        for proposal in waiting_proposals(ws):
-            target = f" -> {proposal['target']}" if proposal["target"] else ""
-            yield f"  {proposal['action']:9}{proposal['strength']:13}{proposal['url']}{target}"
-            yield textwrap.indent(textwrap.fill(proposal["reason"], 100), " " * 11)
-    yield f"\n{summary.describe()}"
+        yield from summary.lines(waiting_proposals(ws))
     yield f"Try the next step: probekeeper --home {shlex.quote(str(own))} {summary.next_commands()[0]}"
 
 
@@ -138,7 +133,7 @@ def _lay_out(home: Path) -> None:
     (home / f"{_LIST}.csv").write_bytes(list_csv(_rows()))
     (home / "global.csv").write_bytes(list_csv(_on_global()))
     counts = f"input,probe_cc,confirmed_count,anomaly_count,measurement_count\nhttp://{STILL_BLOCKED}/,AQ,40,2,45\n"
-    counts += "".join(f"{row.url},AQ,0,0,45\n" for row in rows if STILL_BLOCKED not in row.url)
+    counts += "".join(f"{row.url},AQ,0,0,45\n" for row in _rows() if STILL_BLOCKED not in row.url)
     (home / "blocking.csv").write_text(counts, "utf-8")
 
 
