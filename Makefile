@@ -33,6 +33,8 @@ airflow: browser ## Start a local Airflow with the DAGs; takes LISTS and PORT
 
 browser: install ## Install probekeeper, and Chromium for pages that need scripts
 	@$(BIN)/python scripts/install_tools.py chromium || echo "Going on without a browser." >&2
+	@# Without root it is unpacked into .tools, where commands typed in the activated environment would not look.
+	@if [ -e .tools/bin/chromium-headless-shell ]; then ln -sf ../../.tools/bin/chromium-headless-shell $(BIN)/; fi
 
 tools: install ## Install the servers, browser and model that the tests use
 	@$(BIN)/python scripts/install_tools.py

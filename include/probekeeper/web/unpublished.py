@@ -71,12 +71,12 @@ def _changes(ws: Workspace, connection: Connection, release: Manifest | None) ->
     for name, rows in sorted(by_list.items()):
         before = _released_categories(ws, release, name)
         for url in {**before, **rows} if name in whole else rows:
-            row = rows.get(url)
-            was, now = before.get(url), row.category_code if row and row.listed else None
+            entry = rows.get(url)
+            was, now = before.get(url), entry.category_code if entry and entry.listed else None
             # A release withholds an unsafe row, which is then no change that waits.
             if was != now and (was or not safety.objection(name, url, now or "")):
                 kind = ChangeKind.EDITED if was and now else ChangeKind.REMOVED if was else ChangeKind.ADDED
-                yield Change(name, kind, url, "", (row.change_reason if row else None) or "")
+                yield Change(name, kind, url, "", (entry.change_reason if entry else None) or "")
 
 
 def _released_categories(ws: Workspace, release: Manifest | None, name: str) -> dict[str, str]:
