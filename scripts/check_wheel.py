@@ -88,7 +88,8 @@ def check_review_app(product: Installed) -> None:
         link = next(word for word in printed.split() if word.startswith(address))
         session = requests.Session()
         session.mount("http://", HTTPAdapter(max_retries=Retry(connect=8, backoff_factor=0.2)))
-        page = session.get(link, timeout=60)
+        session.get(link, timeout=60).raise_for_status()
+        page = session.get(address, timeout=60)
         assert page.ok and "xx" in page.text, f"{page.status_code} {page.text[:500]}"
 
 
