@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from probekeeper.store.schema.topics import page_topics, topics
 from probekeeper.topics.labels import topic_label
 from probekeeper.verdicts.records import ALIVE, DEAD
 
-_EPOCH = date(1970, 1, 1)
 _JULIAN_EPOCH = 2440587.5
 _NO_EVIDENCE = LifeSigns((), ())
 
