@@ -141,9 +141,9 @@ class Home:
 
     def captures(self, url: str) -> _Records:
         """Returns a URL's captures, oldest first, as `probekeeper explain` does."""
-        from probekeeper.curation.lookups import timeline, url_ids
+        from probekeeper.curation.lookups import timeline_with_gists, url_ids
 
-        return [*map(Record, timeline(self._open(), url_ids(self._open(), [url])[0]))]
+        return [*map(Record, timeline_with_gists(self._open(), url_ids(self._open(), [url])[0]))]
 
     def lifetimes(self, list: str | None = None) -> _Records:
         """Returns how long each row was watched and whether it died, as `probekeeper export lifetimes` does."""

@@ -34,7 +34,7 @@ def test_ordinary_sites_are_live(statuses):
 
 
 def test_a_first_cycle_retires_nothing(statuses, cycle_home):
-    [published] = {path.read_text() for path in (cycle_home / "published").rglob("xx.csv")}
+    [published] = {path.read_text() for path in (cycle_home / "published").rglob("lists/xx.csv")}
     listed = {scenario.listed_as for scenario in SCENARIOS}.union(ORDINARY)
     assert {row["url"] for row in csv.DictReader(published.splitlines())} == listed
 

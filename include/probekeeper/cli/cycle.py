@@ -168,29 +168,28 @@ def explain(
 
     Example: probekeeper explain https://www.torproject.org/
     """
-    from probekeeper.curation.lookups import statuses, timeline, url_ids
+    from probekeeper.curation.lookups import statuses, timeline, timeline_with_gists, url_ids
     from probekeeper.meaning.gist import load_capture_gists
 
     ws = open_workspace()
     ids = url_ids(ws, [url])
-    now, captures = next(statuses(ws, ids)), timeline(ws, ids[0])
+    now = next(statuses(ws, ids))
     if gist:
         from probekeeper.topics.gists import Gister
 
         Gister(ws).of_urls([now["url"]])
+    if output is not Format.TEXT:
+        print_records(timeline_with_gists(ws, ids[0]), output, ())
+        return
     with ws.db.read() as connection:
         gists = load_capture_gists(connection, now["url"])
-    if output is not Format.TEXT:
-        described = {capture_id: found.as_record() for capture_id, found in gists.items()}
-        print_records([{**capture, "gist": described.get(capture["id"])} for capture in captures], output, ())
-        return
     print(printable(now["url"]), "is", now["status"] + (", and pinned." if now["pinned"] else "."))
     for label, key in (("Listed on", "lists"), ("Retired from", "retired_from")):
         if now[key]:
             print(f"{label}: {', '.join(now[key])}")
     if now["last_checked_at"]:
         print(f"Next visit: {now['next_visit_at']:%Y-%m-%d}")
-    for capture in captures:
+    for capture in timeline(ws, ids[0]):
         print("", *map(printable, _capture_lines(capture)), sep="\n")
         if found := gists.get(capture["id"]):
             for label, text in (("gist", str(found)), ("title in English", found.title), ("begins", found.excerpt)):

@@ -12,6 +12,7 @@ from probekeeper.errors import InputError
 from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
+from probekeeper.meaning.gist import load_capture_gists
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, is_watched, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
@@ -72,6 +73,14 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
         strikes = derive_status(load_timelines(connection, [url_id])[url_id], ws.settings).strikes
     numbers = {strike.capture_id: number for number, strike in enumerate(strikes, 1)}
     return [{**row, "flags": row["flags"].split(), "strike": numbers.get(row["id"])} for row in rows]
+
+
+def timeline_with_gists(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
+    """The timeline as `explain` and the API give it."""
+    found = timeline(ws, url_id)
+    with ws.db.read() as connection:
+        gists = load_capture_gists(connection, found[0]["url"]) if found else {}
+    return [{**one, "gist": gists[one["id"]].as_record() if one["id"] in gists else None} for one in found]
 
 
 def waiting_proposals(
