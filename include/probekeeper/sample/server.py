@@ -12,8 +12,6 @@ from urllib.parse import parse_qs, urlsplit
 from probekeeper.sample.sites import SamplePage, all_sites, page_at
 from probekeeper.sample.witnesses import witness_reply
 
-SEARCH_URL = "http://search.example/"
-
 
 class SampleWeb(ThreadingHTTPServer):
     request_queue_size = 128
@@ -39,9 +37,10 @@ class _SampleHandler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         url, week = urlsplit(self.path), self.server.week
-        if self.path.startswith(SEARCH_URL):
+        is_service = url.hostname in (None, "127.0.0.1")
+        if is_service and url.path == "/search":
             page = SamplePage(json.dumps(_search(parse_qs(url.query), week)), content_type="application/json")
-        elif url.hostname in (None, "127.0.0.1"):
+        elif is_service:
             page = witness_reply(self.server.proxy_url, self.path.removeprefix(self.server.proxy_url), week)
         else:
             page = page_at(url.hostname or "", url.path, week)

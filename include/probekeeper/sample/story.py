@@ -22,9 +22,8 @@ from probekeeper.lists.importing import import_lists
 from probekeeper.lists.records import GLOBAL, Row
 from probekeeper.lists.writing import list_csv
 from probekeeper.publish.steps import publish
-from probekeeper.sample.server import SEARCH_URL, SampleWeb
+from probekeeper.sample.server import SampleWeb
 from probekeeper.sample.sites import LISTED_ON, STILL_BLOCKED, all_sites
-from probekeeper.settings import load_settings
 from probekeeper.settings.loading import FILE_NAME, PREFIX
 from probekeeper.workspace import Workspace
 
@@ -43,7 +42,6 @@ witnesses = []
 blocking_evidence = "blocking.csv"
 harvest_sources = ["searxng"]
 harvest_queries = 8
-searxng_url = "{SEARCH_URL}"
 
 # Every probe tests the global list, so one person alone should not change it.
 [lists.global]
@@ -54,7 +52,7 @@ approvers = 2
 def tell_story(home: Path) -> Iterator[str]:
     """Yields the story a line at a time. `home` belongs to the sample, and is replaced."""
     _lay_out(home)
-    with SampleWeb() as web, _only_through(web.proxy_url), Workspace(load_settings(home)) as ws:
+    with SampleWeb() as web, _only_through(web.proxy_url), Workspace.open(home, searxng_url=web.proxy_url) as ws:
         yield f"A made-up web of {len(all_sites())} sites is up on loopback, with an archive and a domain registry."
         yield from _audit(home, web)
         yield f"\n2. Left to itself, probekeeper waits before it retires. It watches the same list for {_WEEKS} weeks."
