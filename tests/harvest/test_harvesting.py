@@ -231,6 +231,14 @@ def test_failure_everywhere_is_an_error_and_an_empty_answer_is_not(world):
     assert world.harvest() == []
 
 
+def test_having_nowhere_to_search_is_said(world, caplog):
+    world.stock()
+    world.harvest(harvest_sources="searxng")
+    assert "No keyword is searched for" not in caplog.text
+    world.harvest(harvest_sources="searxng", searxng_url=None)
+    assert "No keyword is searched for" in caplog.text
+
+
 def test_candidates_that_all_stay_silent_are_an_error(world):
     world.stock()
     for number in range(12):

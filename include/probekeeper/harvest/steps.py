@@ -113,6 +113,8 @@ class _Harvest:
         refresh_extracts(ws)
         self._rater = Rater(ws, fit_if_outdated(ws, tools, for_balance) if for_balance else None, tools)
         self._gister, self._survey, self._sources = Gister(ws, tools), Survey(ws), open_sources(ws)
+        if not self._sources:
+            log.warning("No keyword is searched for: harvest_sources names no search service that is set up.")
         self.plans = [self._survey.plan(name, brief) for name in names]
         self.country = CountryFinds(ws, self.plans)
         topics = {topic.id: topic for topic in list_topics(ws)}
