@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup -ra $(PYTEST_ARGS)
+# Tests often wait for servers, so three keep two cores busy.
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup -ra $(PYTEST_ARGS)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Tests start hundreds of Python processes.
 test test-quick wheel-check: export PYTHONDONTWRITEBYTECODE :=
