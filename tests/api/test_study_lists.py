@@ -12,7 +12,7 @@ from probekeeper.publish.export import export_patches
 from probekeeper.publish.steps import publish, roll_back
 from probekeeper.reports.steps import make_report, publish_report
 from probekeeper.reports.tidy import tidy_table
-from probekeeper.web.queries import find_unpublished
+from probekeeper.web.unpublished import find_unpublished
 from tests.support.scenes import dying, numbered, site_page
 
 OURS, BANNED = numbered(2), numbered(30, "banned")
