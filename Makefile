@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-# Tests often wait for servers, so three keep two cores busy.
-PYTEST := $(BIN)/pytest -n 3 --dist loadgroup -ra $(PYTEST_ARGS)
+PYTEST := $(BIN)/pytest --dist loadgroup -ra $(PYTEST_ARGS)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Tests start hundreds of Python processes.
 test test-quick wheel-check: export PYTHONDONTWRITEBYTECODE :=
@@ -42,10 +41,11 @@ tools: install ## Install the servers, browser and model that the tests use
 
 test: tools ## Run every test
 	@test -d ../shared/corpus || echo "There is no ../shared/corpus: the tests that need it will be skipped."
-	$(PYTEST)
+	@# They often wait for servers, so it takes three to keep two cores busy.
+	$(PYTEST) -n 3
 
-test-quick: install ## Run the tests that need no server, browser or model
-	$(PYTEST) -m "not slow"
+test-quick: install ## Run the tests that need no server, browser, model or whole cycle
+	$(PYTEST) -n 2 -m "not slow"
 
 lint: install ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

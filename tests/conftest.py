@@ -11,6 +11,7 @@ pytest_plugins = [
     "tests.support.scene_fixtures",
     "tests.support.home_fixtures",
     "tests.support.judge_crashes",
+    "tests.support.quick_disk",
 ]
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"

@@ -14,6 +14,8 @@ from probekeeper.workspace import Workspace
 from tests.support.lists import assert_whole, before_put, csv_text, load, release_folders
 from tests.support.probes import contents
 
+pytestmark = pytest.mark.slow
+
 
 def inodes(folder, pattern):
     return {path.stat().st_ino for path in Path(folder).glob(pattern)}

@@ -19,6 +19,8 @@ from probekeeper.witnesses.testimony import Testimony
 from tests.publish.test_patches import NEW, approve, decide_all_kinds, repository  # noqa: F401
 from tests.support.lists import commit_all, csv_text, git, line, load, site, write_list
 
+pytestmark = pytest.mark.slow
+
 SUBJECTS = [f"Update the ir list: {what}" for what in ("1 removal", "1 addition", "2 repairs")]
 
 

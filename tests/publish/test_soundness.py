@@ -21,6 +21,8 @@ from probekeeper.publish.steps import publish, roll_back, signing_key
 from probekeeper.workspace import Workspace
 from tests.support.lists import assert_whole, csv_text, current_manifest, load, released, site
 
+pytestmark = pytest.mark.slow
+
 KEY = "A" * 43 + "="
 
 

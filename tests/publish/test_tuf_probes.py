@@ -18,6 +18,8 @@ from tests.support.lists import current_manifest, released, site
 from tests.support.probes import Served, contents
 from tests.support.socks import SocksProxy
 
+pytestmark = pytest.mark.slow
+
 TIMESTAMP = "tuf/timestamp.json"
 either_size = pytest.mark.parametrize("field", ["small", "bins"], indirect=True)
 

@@ -23,6 +23,8 @@ from tests.support.lists import assert_whole, before_put, csv_text, load, releas
 from tests.support.probes import contents
 from tests.support.webhook import webhook
 
+pytestmark = pytest.mark.slow
+
 KEY = "A" * 43 + "="
 either_store = pytest.mark.parametrize("field", ["folder", pytest.param("s3", marks=pytest.mark.slow)], indirect=True)
 

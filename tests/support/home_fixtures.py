@@ -1,6 +1,5 @@
 """Fixtures for tests that talk to stand-ins of outside services."""
 
-import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -8,12 +7,6 @@ import pytest
 
 from probekeeper.services.client import ServiceClient
 from probekeeper.workspace import Workspace
-
-
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    with Workspace.open(tmp_path_factory.mktemp("migrated")) as ws, ws.db.read():
-        return ws.settings.home
 
 
 @pytest.fixture
@@ -24,10 +17,8 @@ def enter():
 
 
 @pytest.fixture
-def configured(enter, home, migrated_home):
-    # Copying a database is much quicker than migrating one.
-    if not home.exists():
-        shutil.copytree(migrated_home, home)
+def configured(enter, home):
+    home.mkdir(exist_ok=True)
     return lambda at=home, **settings: enter(Workspace.open(at, **settings))
 
 

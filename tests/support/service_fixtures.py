@@ -5,7 +5,7 @@ import pytest
 from probekeeper.workspace import Workspace
 from tests.support.services import S3, TOOLS, Postgres, need_program
 
-_SLOW_FIXTURES = {"postgres_server", "s3_server", "chromium", "model_folder", "airflow"}
+_SLOW_FIXTURES = {"postgres_server", "s3_server", "chromium", "model_folder", "airflow", "scene"}
 
 
 @pytest.hookimpl(tryfirst=True)
