@@ -1,18 +1,14 @@
-"""Reads what is known of URLs, for people."""
+"""Reads what is known of URLs, for people. `status` must start quickly, so slow modules are imported on use."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import func, select
 
-from probekeeper.curation.cautions import proposal_warning
-from probekeeper.curation.kinds import kind_of
-from probekeeper.curation.queue import queue
 from probekeeper.errors import InputError
 from probekeeper.history.status import derive_status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.cleaning import clean_url
-from probekeeper.meaning.gist import load_capture_gists
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, is_watched, lists, proposals
 from probekeeper.store.schema.observations import captures, urls
@@ -77,6 +73,8 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
 
 def timeline_with_gists(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
     """The timeline as `explain` and the API give it."""
+    from probekeeper.meaning.gist import load_capture_gists
+
     found = timeline(ws, url_id)
     with ws.db.read() as connection:
         gists = load_capture_gists(connection, found[0]["url"]) if found else {}
@@ -86,6 +84,10 @@ def timeline_with_gists(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
 def waiting_proposals(
     ws: Workspace, list_name: str | None = None, action: str | None = None, strength: str | None = None
 ) -> list[dict[str, Any]]:
+    from probekeeper.curation.cautions import proposal_warning
+    from probekeeper.curation.kinds import kind_of
+    from probekeeper.curation.queue import queue
+
     if action:
         kind_of(action)
     query = queue(list_name and require_list(ws, list_name), action, strength)
