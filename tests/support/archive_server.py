@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import format_datetime
+from functools import cached_property
 from urllib.parse import urljoin
 
 from probekeeper.urls import spelling_key
@@ -27,6 +28,10 @@ class Held:
     headers: dict = field(default_factory=dict)
     # In the index, but replay fails.
     broken: bool = False
+
+    @cached_property
+    def key(self):
+        return spelling_key(self.url)
 
     @property
     def mime(self):
@@ -72,7 +77,8 @@ class ArchiveServer(StandIn):
             return Answer("Not found", 404)
         if url in self.excluded:
             return Answer(EXCLUDED, 403, {FAULT_HEADER: EXCLUDED})
-        held = [capture for capture in self.held if spelling_key(capture.url) == spelling_key(url)]
+        wanted = spelling_key(url)
+        held = [capture for capture in self.held if capture.key == wanted]
         return reply(sorted(held, key=lambda capture: capture.at))
 
     def _index(self, held, params):
@@ -84,7 +90,7 @@ class ArchiveServer(StandIn):
         start = int(params.get("resumeKey", 0))
         end = start + min(self.page_size, int(params.get("limit", self.page_size)))
         rows = [
-            f"{spelling_key(row.url)} {row.stamp} {row.url} {row.mime} {row.status} D 1\n"
+            f"{row.key} {row.stamp} {row.url} {row.mime} {row.status} D 1\n"
             for row in list(firsts.values())[start:end]
         ]
         return Answer(
