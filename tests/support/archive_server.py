@@ -90,8 +90,7 @@ class ArchiveServer(StandIn):
         start = int(params.get("resumeKey", 0))
         end = start + min(self.page_size, int(params.get("limit", self.page_size)))
         rows = [
-            f"{row.key} {row.stamp} {row.url} {row.mime} {row.status} D 1\n"
-            for row in list(firsts.values())[start:end]
+            f"{row.key} {row.stamp} {row.url} {row.mime} {row.status} D 1\n" for row in list(firsts.values())[start:end]
         ]
         return Answer(
             "".join(rows) + (f"\n{end}\n" if end < len(firsts) else ""), headers={"content-type": "text/plain"}
