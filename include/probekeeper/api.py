@@ -1,23 +1,19 @@
 """The read-only Python API. Each function imports the slow modules that it needs."""
 
 import os
-import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self
-
-from sqlalchemy import event
 
 from probekeeper.capture.snapshot import Response, Snapshot
 from probekeeper.errors import InputError
 from probekeeper.lists.arguments import Targets, read_targets
 from probekeeper.lists.cleaning import clean_url
 from probekeeper.lists.sources import read_lists
-from probekeeper.store.database import Database
-from probekeeper.store.migrations import current_revision, known_revisions, open_database
+from probekeeper.store.migrations import read_only_database
 from probekeeper.workspace import DATABASE_FILE, Workspace
 
 if TYPE_CHECKING:
@@ -197,27 +193,3 @@ def _snapshot(ws: Workspace, url: str, body: str | bytes, status: int, headers: 
         given["content-type"] = f"{given['content-type'].partition(';')[0]}; charset=utf-8"
     url = clean_url(url)
     return Snapshot(url, ws.now(), hops=(Response(url, int(status), tuple(given.items()), bytes(body)),))
-
-
-@contextmanager
-def read_only_database(url: str) -> Iterator[Database]:
-    """Yields a database that refuses writes. An older SQLite file is read through an upgraded, temporary copy."""
-    with ExitStack() as stack:
-        database = stack.enter_context(closing(Database(url)))
-        exists = not database.is_sqlite or Path(str(database)).is_file()
-        if not (exists and (revision := current_revision(database))):
-            raise InputError(f"There is no probekeeper database at {database}. Name the home of an earlier run.")
-        if revision not in known_revisions():
-            raise InputError(f"The database {database} was written by a newer probekeeper. Upgrade this one.")
-        if revision != known_revisions()[-1]:
-            if not database.is_sqlite:
-                raise InputError(f"The database {database} is of an older version. `probekeeper status` upgrades it.")
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy.db")
-            with closing(sqlite3.connect(str(database))) as source, closing(sqlite3.connect(copy)) as target:
-                source.backup(target)
-            database = stack.enter_context(closing(open_database(f"sqlite:///{copy}")))
-        if database.is_sqlite:
-            event.listen(database.engine, "checkout", lambda raw, *_: raw.execute("PRAGMA query_only = ON"))
-        else:
-            database.engine.update_execution_options(postgresql_readonly=True)
-        yield database

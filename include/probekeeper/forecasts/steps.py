@@ -14,7 +14,7 @@ from probekeeper.workspace import Workspace
 
 def fit_forecasts(ws: Workspace) -> dict[str, Any]:
     """Fits and stores the forecasts, and returns a summary."""
-    # Every cycle imports this module for the risks, and must not pay for scikit-learn.
+    # The report reads the summary from this module, and must not pay for the forests.
     from probekeeper.forecasts.inputs import load_labels, load_listed_urls, read_pasts
     from probekeeper.forecasts.ranking import forecast
 
