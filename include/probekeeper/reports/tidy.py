@@ -126,4 +126,6 @@ def _lifetimes(facts: Facts) -> Iterator[tuple[Any, ...]]:
             life = row.page.evidence, row.listed_on
             if (lasting := spell_of(*life, revival=True)) and (strict := spell_of(*life, revival=False)):
                 shape = shape_of(*life)
-                yield name, row.page.url, row.category, row.is_listed, shape and shape.value, *lasting, *strict[1:]
+                # SQLite counts days to the millisecond and PostgreSQL more finely, which must not show.
+                spells = (round(fact, 4) if isinstance(fact, float) else fact for fact in (*lasting, *strict[1:]))
+                yield name, row.page.url, row.category, row.is_listed, shape and shape.value, *spells
