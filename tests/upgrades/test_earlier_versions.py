@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -34,9 +35,14 @@ def test_no_command_flag_or_setting_has_gone(frozen):
     assert sorted(set(frozen["surface"]) - set(surface())) == []
 
 
-def test_its_home_opens_and_goes_on(cli, frozen, home, tmp_path):
+def test_its_home_opens_and_goes_on(cli, frozen, home, tmp_path, monkeypatch):
+    # A frozen proposal grows older with every run.
+    monkeypatch.setattr("probekeeper.curation.kinds.joining.ADDITIONS_EXPIRE_AFTER", timedelta(days=36500))
     assert_answers_as_before(cli, frozen)
     assert cli("public-key").stdout == frozen["public_key"]
+    if (home / "published" / "tuf").exists():
+        # Its timestamp has expired since it was frozen.
+        cli("publish")
     cli("pull", home / "published", "aq", "--public-key", frozen["public_key"], "--output", tmp_path)
 
     # These read the baselines, the snapshots and the forecasts.
