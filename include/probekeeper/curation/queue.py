@@ -128,9 +128,12 @@ def announcing_proposals(ws: Workspace) -> Iterator[None]:
     finally:
         waiting = _waiting(ws)
         if new := len(waiting.keys() - before.keys()):
-            message = f"Proposals waiting: {len(waiting)} ({new} new, {sum(waiting.values())} urgent)."
-            alert(ws, "proposals_waiting", message)
+            alert_waiting(ws, len(waiting), new, sum(waiting.values()))
         send_digests(ws)
+
+
+def alert_waiting(ws: Workspace, waiting: int, new: int, urgent: int) -> None:
+    alert(ws, "proposals_waiting", f"Proposals waiting: {waiting} ({new} new, {urgent} urgent).")
 
 
 def _waiting(ws: Workspace) -> dict[int, bool]:

@@ -14,7 +14,7 @@ from probekeeper.curation.hearings import find_strangers, hear_witnesses, with_t
 from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
 from probekeeper.curation.listed import load_listed
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
-from probekeeper.curation.queue import open_drafts, withdraw_lapsed, withdraw_others
+from probekeeper.curation.queue import alert_waiting, open_drafts, withdraw_lapsed, withdraw_others
 from probekeeper.curation.retirement import BRAKE_WINDOW, Death, held, plan_retirements, too_many
 from probekeeper.curation.safety import Safety, load_safety
 from probekeeper.curation.upkeep import after_hearing, upkeep_drafts
@@ -95,8 +95,7 @@ def curate(
     if counts["lists_held"]:
         alert(ws, "guard_tripped", f"Lists whose retirements were too many to make unasked: {counts['lists_held']}.")
     if is_news:
-        message = f"Proposals waiting: {counts['waiting']} ({counts['proposed']} new, {counts['urgent']} urgent)."
-        alert(ws, "proposals_waiting", message)
+        alert_waiting(ws, counts["waiting"], counts["proposed"], counts["urgent"])
     return dict(counts)
 
 

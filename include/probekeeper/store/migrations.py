@@ -14,6 +14,7 @@ from probekeeper.store.database import Database
 
 # Not Alembic's default name, which Airflow uses and may have in the same database.
 VERSION_TABLE = "probekeeper_version"
+_TOO_NEW = "The database {} was written by a newer probekeeper. Upgrade this one."
 
 
 def open_database(url: str) -> Database:
@@ -37,9 +38,10 @@ def read_only_database(url: str) -> Iterator[Database]:
         exists = not database.is_sqlite or Path(str(database)).is_file()
         if not (exists and (revision := current_revision(database))):
             raise InputError(f"There is no probekeeper database at {database}. Name the home of an earlier run.")
-        if revision not in known_revisions():
-            raise InputError(f"The database {database} was written by a newer probekeeper. Upgrade this one.")
-        if revision != known_revisions()[-1]:
+        known = known_revisions()
+        if revision not in known:
+            raise InputError(_TOO_NEW.format(database))
+        if revision != known[-1]:
             if not database.is_sqlite:
                 raise InputError(f"The database {database} is of an older version. `probekeeper status` upgrades it.")
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy.db")
@@ -70,7 +72,7 @@ def upgrade(database: Database) -> None:
     if current == known[-1]:
         return
     if current is not None and current not in known:
-        raise StoreError(f"The database {database} was written by a newer probekeeper. Upgrade this one.")
+        raise StoreError(_TOO_NEW.format(database))
 
     with database.lock("migration"):
         if database.is_sqlite:
