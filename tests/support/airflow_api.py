@@ -36,7 +36,12 @@ class AirflowApi:
         self.session.headers["Authorization"] = f"Bearer {self.token}"
 
     def call(self, method, path, body=None, **query):
-        reply = self.session.request(method, f"{self.address}/api/v2/{path}", json=body, params=query, timeout=120)
+        def answer():
+            reply = self.session.request(method, f"{self.address}/api/v2/{path}", json=body, params=query, timeout=120)
+            # On SQLite, Airflow undoes a new backfill that meets the scheduler's write, and leaves it to be sent again.
+            return None if reply.status_code == 503 and "Database is locked" in reply.text else [reply]
+
+        [reply] = self.wait(answer, f"Airflow's database to be free for {path}")
         assert reply.ok, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
