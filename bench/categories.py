@@ -20,7 +20,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from bench.topics import timed_fit
 from probekeeper.curation.listed import load_members
 from probekeeper.meaning.extract import extract_page
-from probekeeper.meaning.gist import load_gists
+from probekeeper.meaning.gist import load_capture_gists
 from probekeeper.meaning.tools import Tools
 from probekeeper.reading.page import read_page
 from probekeeper.settings import Settings
@@ -123,7 +123,8 @@ def main():
         topics = {"TOPIC_COUNT": 7, "TOPIC_ALPHA": 1} if options.part == "sentences" else {}
         print(f"{len(pages):,} pages: {timed_fit(home, EMBEDDING_MODEL=options.model, **topics)}")
         with ws.db.read() as connection:
-            members, gists = load_members(connection), load_gists(connection, truth)
+            members = load_members(connection)
+            gists = {url: gist for url in truth for gist in load_capture_gists(connection, url).values()}
         tested = [member for member in members if member.list_name != "training"]
         print_scores("Suggested category", tested, lambda member: member.suggested_category == truth[member.url])
         if options.part == "news":

@@ -77,7 +77,7 @@ def retirement(audited: AuditedRow) -> Draft:
     return row.draft(Action.RETIRE, reason, evidence=evidence, **details)
 
 
-def with_testimony(draft: Draft, audited: AuditedRow) -> Draft:
+def witnessed_move(draft: Draft, audited: AuditedRow) -> Draft:
     """Adds what the witnesses said to a move. The archive confirms it if the new address shows the listed site."""
     testimony, then = audited.testimony, audited.at_listing
     if draft.action != Action.MOVE or testimony is None:

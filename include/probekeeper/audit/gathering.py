@@ -15,6 +15,7 @@ from probekeeper.audit.records import AuditedRow, PageAtListing, TodaysPage
 from probekeeper.audit.subjects import SubjectReader
 from probekeeper.curation.listed import earlier_cases, load_listed
 from probekeeper.lists.countries import list_country
+from probekeeper.lists.dates import iso_day
 from probekeeper.meaning.encoder import WholeEncoder
 from probekeeper.meaning.extract import extract_page
 from probekeeper.meaning.tools import Tools
@@ -31,7 +32,7 @@ from probekeeper.visits.checking import check_urls
 from probekeeper.visits.recording import Recorder
 from probekeeper.visits.statuses import update_statuses
 from probekeeper.visits.stored import load_located
-from probekeeper.witnesses.records import Question, listing_day
+from probekeeper.witnesses.records import Question
 from probekeeper.witnesses.steps import ask_witnesses, captures_at_listing
 from probekeeper.workspace import Workspace
 
@@ -180,7 +181,7 @@ class Gatherer:
         for row in listed:
             if found := latest.get(row.url):
                 seen = found if found.captured_at and found.captured_at >= self._cycle.started_at else None
-                rows[row.url] = AuditedRow(row, listing_day(found.date_added), seen, found.baseline_from is not None)
+                rows[row.url] = AuditedRow(row, iso_day(found.date_added), seen, found.baseline_from is not None)
         for (url, _), case in cases.items():
             if audited := rows.get(url):
                 audited.cases.append(case)

@@ -38,7 +38,7 @@ def queue_findings(
         left_alone: dict[str, str] = {}
         for audited in rows:
             own = upkeep.get(audited.url, [])
-            drafts += [findings.with_testimony(draft, audited) for draft in own]
+            drafts += [findings.witnessed_move(draft, audited) for draft in own]
             if any(draft.concern == Concern.UNSAFE for draft in own):
                 continue
             is_dead = findings.is_suspect(audited) or findings.is_unregistered(audited)

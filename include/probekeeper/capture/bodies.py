@@ -44,7 +44,7 @@ class UndecodableError(ValueError):
     """The body is not in the coding that its header names."""
 
 
-def is_page(content_type: str) -> bool:
+def may_be_html(content_type: str) -> bool:
     kind = content_type.partition(";")[0].strip().lower()
     return "html" in kind or "/" not in kind
 
@@ -55,7 +55,7 @@ def is_media(content_type: str) -> bool:
 
 def is_enough(content_type: str, partial_body: bytes) -> bool:
     """Half a page could pass for an empty or a different one. A file needs only to answer."""
-    return not is_page(content_type) or b"</html>" in partial_body[-512:].lower()
+    return not may_be_html(content_type) or b"</html>" in partial_body[-512:].lower()
 
 
 class BodyReader:
@@ -63,7 +63,7 @@ class BodyReader:
 
     def __init__(self, content_type: str, content_encoding: str = "") -> None:
         self.truncated = "media" if is_media(content_type) else ""
-        is_text = is_page(content_type) or _TEXT_TYPE.match(content_type) is not None
+        is_text = may_be_html(content_type) or _TEXT_TYPE.match(content_type) is not None
         self._limit = MAX_PAGE_BYTES if is_text else MAX_FILE_BYTES
         names = [name.strip() for name in content_encoding.lower().split(",")]
         self._codings = [_Coding(name) for name in reversed(names) if name in _CODINGS]

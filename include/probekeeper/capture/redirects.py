@@ -4,7 +4,7 @@ import html
 import re
 from urllib.parse import urljoin
 
-from probekeeper.capture.bodies import is_page
+from probekeeper.capture.bodies import may_be_html
 from probekeeper.capture.snapshot import Response
 from probekeeper.capture.targets import wire_url
 from probekeeper.patterns import compile_possessive
@@ -34,7 +34,7 @@ def next_url(response: Response) -> str | None:
     if response.status in REDIRECT_STATUSES:
         location = response.header("location").strip()
         return _join(response.url, location) if location else None
-    if not 200 <= response.status < 300 or not is_page(response.header("content-type")):
+    if not 200 <= response.status < 300 or not may_be_html(response.header("content-type")):
         return None
     base, content = ("", header) if (header := response.header("refresh")) else _meta_refresh(response.body)
     refresh = _REFRESH.match(content)

@@ -104,7 +104,7 @@ def report_refusals(messages: Collection[str]) -> None:
         raise typer.Exit(1)
 
 
-def printable(value: object) -> str:
+def one_line(value: object) -> str:
     return "" if value is None else logs.escaped(re.sub(r"[\t\r\n]", " ", str(_plain(value))))
 
 
@@ -125,9 +125,7 @@ def print_records(
         writer.writerow(first[0] if first else columns)
         writer.writerows([_csv_cell(value) for value in row.values()] for row in chain(first, rows))
     elif rows := list(rows):
-        _print_table(
-            [[name.upper() for name in columns], *([printable(row[name]) for name in columns] for row in rows)]
-        )
+        _print_table([[name.upper() for name in columns], *([one_line(row[name]) for name in columns] for row in rows)])
     elif empty:
         print(empty, file=sys.stderr)
 

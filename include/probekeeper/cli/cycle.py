@@ -12,9 +12,9 @@ from probekeeper.cli.common import (
     Format,
     FormatOption,
     ListOption,
+    one_line,
     open_workspace,
     print_records,
-    printable,
     program_as_called,
     report_refusals,
 )
@@ -68,7 +68,7 @@ def audit(
     if output is not Format.TEXT:
         print_records([summary.to_json()], output, ())
         return
-    print(*map(printable, summary.lines(waiting_proposals(ws, summary.list))), sep="\n")
+    print(*map(one_line, summary.lines(waiting_proposals(ws, summary.list))), sep="\n")
     if commands := summary.next_commands():
         print("Next:", *(f"  {program_as_called()} {command}" for command in commands), sep="\n")
 
@@ -168,8 +168,7 @@ def explain(
 
     Example: probekeeper explain https://www.torproject.org/
     """
-    from probekeeper.curation.lookups import statuses, timeline, timeline_with_gists, url_ids
-    from probekeeper.meaning.gist import load_capture_gists
+    from probekeeper.curation.lookups import captures_and_gists, statuses, timeline_with_gists, url_ids
 
     ws = open_workspace()
     ids = url_ids(ws, [url])
@@ -181,20 +180,18 @@ def explain(
     if output is not Format.TEXT:
         print_records(timeline_with_gists(ws, ids[0]), output, ())
         return
-    with ws.db.read() as connection:
-        gists = load_capture_gists(connection, now["url"])
-    print(printable(now["url"]), "is", now["status"] + (", and pinned." if now["pinned"] else "."))
+    print(one_line(now["url"]), "is", now["status"] + (", and pinned." if now["pinned"] else "."))
     for label, key in (("Listed on", "lists"), ("Retired from", "retired_from")):
         if now[key]:
             print(f"{label}: {', '.join(now[key])}")
     if now["last_checked_at"]:
         print(f"Next visit: {now['next_visit_at']:%Y-%m-%d}")
-    for capture in timeline(ws, ids[0]):
-        print("", *map(printable, _capture_lines(capture)), sep="\n")
-        if found := gists.get(capture["id"]):
+    for capture, found in captures_and_gists(ws, ids[0]):
+        print("", *map(one_line, _capture_lines(capture)), sep="\n")
+        if found:
             for label, text in (("gist", str(found)), ("title in English", found.title), ("begins", found.excerpt)):
                 if text:
-                    print(f"    {label}: {printable(text)}")
+                    print(f"    {label}: {one_line(text)}")
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from probekeeper.cli.common import Format, FormatOption, current_user, open_workspace, print_records, printable
+from probekeeper.cli.common import Format, FormatOption, current_user, one_line, open_workspace, print_records
 from probekeeper.errors import InputError
 
 app = typer.Typer()
@@ -49,7 +49,7 @@ def drop_list(list_name: Annotated[str, typer.Argument(metavar="LIST")]) -> None
     from probekeeper.curation import batches
 
     batches.drop_list(open_workspace(), current_user(), list_name)
-    print(f"Dropped the list {printable(list_name)}. `probekeeper publish` or the next cycle releases the rest.")
+    print(f"Dropped the list {one_line(list_name)}. `probekeeper publish` or the next cycle releases the rest.")
 
 
 @app.command()
@@ -68,7 +68,7 @@ def lint(locations: Locations, output: FormatOption = Format.TEXT) -> None:
         problems = list(lint_files(files))
     if output is Format.TEXT:
         for problem in problems:
-            print(printable(problem))
+            print(one_line(problem))
     else:
         records = ({"file": problem.file, "line": problem.line, "cause": problem.cause} for problem in problems)
         print_records(records, output, ("file", "line", "cause"))

@@ -11,9 +11,9 @@ from probekeeper.cli.common import (
     Format,
     FormatOption,
     current_user,
+    one_line,
     open_workspace,
     print_records,
-    printable,
 )
 
 app = typer.Typer()
@@ -53,7 +53,7 @@ def invite(
         told = f"Send this link to them alone. It works once, within {people.INVITATION_LASTS.days} days."
         print(told + " For others to reach the app, set review_url." * (not ws.settings.review_url), file=sys.stderr)
     else:
-        print(printable(f"The Airflow login {name} now has only the rights that `probekeeper people list` shows."))
+        print(one_line(f"The Airflow login {name} now has only the rights that `probekeeper people list` shows."))
 
 
 @_people.command("list")
@@ -86,4 +86,4 @@ def revoke(
     from probekeeper.curation import people
 
     people.revoke(open_workspace(), current_user(), name, list_names or ())
-    print(printable(f"{name} has no rights {'on ' + ', '.join(list_names) if list_names else 'now'}."))
+    print(one_line(f"{name} has no rights {'on ' + ', '.join(list_names) if list_names else 'now'}."))

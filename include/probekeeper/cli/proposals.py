@@ -13,9 +13,9 @@ from probekeeper.cli.common import (
     FormatOption,
     ListOption,
     current_user,
+    one_line,
     open_workspace,
     print_records,
-    printable,
     report_refusals,
 )
 from probekeeper.curation.proposals import Strength
@@ -107,9 +107,9 @@ def _approve_in_bulk(
     outcome = decide_each(ws, current_user(), chosen, lambda decider, id_: decider.approve_in_bulk(id_, note))
     told = {id_: f"{id_}, {record['action']} {record['url']}" for id_, record in chosen.items()}
     for id_, [decision] in outcome.decided.items():
-        print(printable(_told("Approved", told[id_], decision, id_ in outcome.waiting)))
+        print(one_line(_told("Approved", told[id_], decision, id_ in outcome.waiting)))
     for id_, why in sorted(outcome.skipped.items()):
-        print(printable(f"Skipped {told[id_]} - {why}"))
+        print(one_line(f"Skipped {told[id_]} - {why}"))
     approved = outcome.decided.keys() - outcome.waiting
     summary = f"Approved: {len(approved):,}." if chosen else "No waiting proposal matches."
     if outcome.waiting:
@@ -246,7 +246,7 @@ def _decide_each(ws: "Workspace", items: Iterable[_Item], done: str, decide: Cal
 
     outcome = decide_each(ws, current_user(), items, decide)
     for item, [decision] in outcome.decided.items():
-        print(printable(_told(done, item, decision, item in outcome.waiting)))
+        print(one_line(_told(done, item, decision, item in outcome.waiting)))
     _report(outcome)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from probekeeper.cli.common import Format, FormatOption, ListOption, open_workspace, print_records, printable
+from probekeeper.cli.common import Format, FormatOption, ListOption, one_line, open_workspace, print_records
 from probekeeper.errors import InputError
 from probekeeper.logs import escaped
 
@@ -68,7 +68,7 @@ def _print_summary(scorecard: Mapping[str, Any]) -> None:
     print("What to do first" if scorecard["tasks"] else "Nothing needs a curator today.")
     for number, task in enumerate(scorecard["tasks"], 1):
         command = f" ({task['command']})" if task["command"] else ""
-        print(f"{number}. {printable(task['text'] + command)}\n   {printable(wording.where(task))}")
+        print(f"{number}. {one_line(task['text'] + command)}\n   {one_line(wording.where(task))}")
     print()
     records = [
         {

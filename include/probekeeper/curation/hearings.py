@@ -14,6 +14,7 @@ from probekeeper.curation.retirement import Death
 from probekeeper.history.status import Observation, Status
 from probekeeper.history.timelines import load_timelines
 from probekeeper.lists.countries import list_country
+from probekeeper.lists.dates import iso_day
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.settings import Settings
 from probekeeper.store.database import batches
@@ -22,7 +23,7 @@ from probekeeper.store.schema.observations import captures, urls
 from probekeeper.verdicts.records import ALIVE, DEAD, Flag, Verdict
 from probekeeper.visits.last_seen import load_watched
 from probekeeper.visits.statuses import update_statuses
-from probekeeper.witnesses.records import Question, listing_day
+from probekeeper.witnesses.records import Question
 from probekeeper.witnesses.steps import ask_witnesses, captures_at_listing
 from probekeeper.witnesses.testimony import Testimony
 from probekeeper.workspace import Workspace
@@ -143,7 +144,7 @@ def _questions(connection: Connection, deaths: Mapping[int, Death], only: str | 
         is_silent = row.status == Status.UNREACHABLE
         questions[url_id] = Question(
             row.url,
-            min(filter(None, (listing_day(each.date_added) for each in rows)), default=None),
+            min(filter(None, (iso_day(each.date_added) for each in rows)), default=None),
             tuple(sorted({code for each in rows if (code := countries[each.list_name])})),
             Verdict.UNKNOWN if is_silent else Verdict(row.verdict),
             _latest_rule(connection, url_id) if is_silent else row.rule,

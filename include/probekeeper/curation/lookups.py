@@ -1,7 +1,7 @@
 """Reads what is known of URLs, for people. `status` must start quickly, so slow modules are imported on use."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import func, select
 
@@ -14,6 +14,9 @@ from probekeeper.store.schema.lists import decisions, entries, is_listed, is_wat
 from probekeeper.store.schema.observations import captures, urls
 from probekeeper.store.url_rows import require_url
 from probekeeper.workspace import Workspace
+
+if TYPE_CHECKING:
+    from probekeeper.meaning.gist import Gist
 
 
 def url_ids(ws: Workspace, named: Sequence[str] = (), list_name: str | None = None) -> list[int]:
@@ -71,14 +74,18 @@ def timeline(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
     return [{**row, "flags": row["flags"].split(), "strike": numbers.get(row["id"])} for row in rows]
 
 
-def timeline_with_gists(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
-    """The timeline as `explain` and the API give it."""
+def captures_and_gists(ws: Workspace, url_id: int) -> list[tuple[dict[str, Any], "Gist | None"]]:
     from probekeeper.meaning.gist import load_capture_gists
 
     found = timeline(ws, url_id)
     with ws.db.read() as connection:
         gists = load_capture_gists(connection, found[0]["url"]) if found else {}
-    return [{**one, "gist": gists[one["id"]].as_record() if one["id"] in gists else None} for one in found]
+    return [(capture, gists.get(capture["id"])) for capture in found]
+
+
+def timeline_with_gists(ws: Workspace, url_id: int) -> list[dict[str, Any]]:
+    """The timeline as records, for `explain` and the API."""
+    return [{**capture, "gist": gist and gist.as_record()} for capture, gist in captures_and_gists(ws, url_id)]
 
 
 def waiting_proposals(

@@ -17,8 +17,9 @@ from probekeeper.forecasts.ranking import Past
 from probekeeper.history.lifetimes import day_number
 from probekeeper.history.timelines import is_evidence
 from probekeeper.lists import git
+from probekeeper.lists.clones import repository_root
 from probekeeper.lists.importing import git_cache
-from probekeeper.lists.removals import Removal, find_removals, is_in_repository
+from probekeeper.lists.removals import Removal, find_removals
 from probekeeper.progress import progress
 from probekeeper.store.database import batches
 from probekeeper.store.schema.lists import decisions, entries, is_listed, lists
@@ -117,8 +118,9 @@ def load_labels(ws: Workspace, listed: Mapping[int, ListedUrl]) -> Labels:
 def _git_removals(ws: Workspace, origins: set[str]) -> list[Removal]:
     remotes = {origin for origin in origins if git.is_git_location(origin)}
     folders = {path if (path := Path(origin)).is_dir() else path.parent for origin in origins - remotes}
+    in_git = (folder for folder in folders if folder.is_dir() and repository_root(folder.resolve()))
     found = []
-    places: list[str | Path] = [*sorted(remotes), *sorted(filter(is_in_repository, folders))]
+    places: list[str | Path] = [*sorted(remotes), *sorted(in_git)]
     for place in places:
         try:
             if isinstance(place, Path):

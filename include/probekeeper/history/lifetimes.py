@@ -7,6 +7,8 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
+from probekeeper.lists.dates import iso_day
+
 
 class LifeSigns(NamedTuple):
     """A URL's alive and dead verdicts, oldest first, as days since 1970. Unknown and blocked are left out."""
@@ -76,7 +78,4 @@ def shape_of(evidence: LifeSigns, listed_on: float | None = None) -> Shape | Non
 
 
 def day_number(text: str) -> float | None:
-    try:
-        return float((date.fromisoformat(text) - date(1970, 1, 1)).days)
-    except ValueError:
-        return None
+    return float((day - date(1970, 1, 1)).days) if (day := iso_day(text)) else None

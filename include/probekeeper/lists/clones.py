@@ -82,7 +82,7 @@ class Clone:
 
 
 def repository_root(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if (folder / ".git").exists()), None)
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
 def clone_around(path: Path) -> Clone | None:

@@ -53,6 +53,14 @@ def read_date(text: str, order: Order | None = None) -> str:
     return day.isoformat()
 
 
+def iso_day(text: str | None) -> date | None:
+    """For dates that are already in ISO form, as a stored `date_added` is. None for anything else."""
+    try:
+        return date.fromisoformat(text or "")
+    except ValueError:
+        return None
+
+
 def _plain(text: str) -> str:
     """With ASCII digits and single spaces."""
     text = " ".join(text[:100].split()).removeprefix("'")

@@ -30,10 +30,6 @@ class Removal:
     at: datetime
 
 
-def is_in_repository(folder: Path) -> bool:
-    return folder.is_dir() and any((parent / ".git").exists() for parent in (folder, *folder.resolve().parents))
-
-
 def find_removals(folder: Path) -> list[Removal]:
     """Of the lists in or under the folder, newest first."""
     try:

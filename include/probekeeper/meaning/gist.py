@@ -1,6 +1,5 @@
 """A page's gist in English, for people who cannot read the page. Reading a stored one needs no model."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,7 +8,6 @@ import pycountry
 from sqlalchemy import Connection, Row, select
 
 from probekeeper.reading.languages import UNDETERMINED
-from probekeeper.store.database import batches
 from probekeeper.store.schema.topics import NO_CAPTURE, page_gists
 
 
@@ -65,16 +63,6 @@ def language_name(code: str) -> str:
     found = pycountry.languages.get(**{"alpha_2" if len(code) == 2 else "alpha_3": code})
     # ISO adds remarks, as in "Swahili (macrolanguage)".
     return found.name.partition(" (")[0] if found else code
-
-
-def load_gists(connection: Connection, urls: Collection[str]) -> dict[str, Gist]:
-    """Returns the gist of the newest page that has one, for each URL."""
-    query = select(page_gists).order_by(page_gists.c.seen_at)
-    return {
-        row.url: _gist(row)
-        for batch in batches(urls)
-        for row in connection.execute(query.where(page_gists.c.url.in_(batch)))
-    }
 
 
 def load_capture_gists(connection: Connection, url: str) -> dict[int, Gist]:

@@ -11,14 +11,14 @@ from sqlalchemy import Connection, Row, select
 
 from probekeeper.curation.edits import find_entry
 from probekeeper.curation.proposals import Action, State
+from probekeeper.lists.dates import iso_day
 from probekeeper.lists.sent import RowChange
 from probekeeper.publish.changes import as_code, as_text, explorer_link, wayback_link
 from probekeeper.publish.contents import publishable
 from probekeeper.publish.upstream import Edit, Part
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.witnesses.records import listing_day
-from probekeeper.witnesses.testimony import Testimony
+from probekeeper.witnesses.testimony import EXPLORER, Testimony
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _item(connection: Connection, edit: Edit, name: str, decided_on: str, home: 
     if testimony and testimony.sentence and testimony.sentence.lower() not in edit.reason.lower():
         proof.append(f"{as_text(testimony.sentence)}.")
     entry = find_entry(connection, our_list, edit.url)
-    listed = listing_day(entry.date_added) if entry else None
+    listed = iso_day(entry.date_added) if entry else None
     moment = good or (datetime(listed.year, listed.month, listed.day, tzinfo=UTC) if listed else None)
     seen = f"Last seen alive on {good.date()}. " if good else "" if checks or testimony else "Unchecked. "
     proof.append(seen + _links(edit, testimony, evidence.get("at_listing"), moment))
@@ -125,7 +125,7 @@ def _links(
         links.insert(0, (f"As listed, {at_listing['day']}", at_listing["link"]))
     if not any("/web/" in url for _, url in links):
         links.append(("Wayback Machine", wayback_link(edit.url, alive_at)))
-    if not any(url.startswith("https://explorer.ooni.org/") for _, url in links):
+    if not any(url.startswith(EXPLORER) for _, url in links):
         links.append(("OONI Explorer", explorer_link(edit.url, edit.list_name)))
     return ", ".join(
         f"[{as_text(label)}]({quote(url, safe=':/?&=%*+')})"

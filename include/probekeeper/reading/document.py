@@ -7,7 +7,7 @@ from typing import Any
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
-from probekeeper.reading.words import printable
+from probekeeper.reading.words import without_controls
 
 MAX_DEPTH = 256
 MAX_ELEMENTS_READ = 5000
@@ -62,7 +62,7 @@ class Document:
         text = extract_plain_text(
             self._parse().tree, main_content=main_only, list_bullets=False, alt_texts=False, skip_elements=_UNSEEN
         )
-        lines = printable(text).splitlines()
+        lines = without_controls(text).splitlines()
         return "\n".join([" ".join(words) for line in lines if (words := line.split())])[:MAX_TEXT_CHARACTERS]
 
     def texts(self, selector: str, limit: int | None = None) -> tuple[str, ...]:
@@ -101,4 +101,4 @@ class Document:
 
 def _label(text: str) -> str:
     label = " ".join(text.split(None, MAX_LABEL_CHARACTERS))[:MAX_LABEL_CHARACTERS]
-    return label if label.isprintable() else printable(label)
+    return label if label.isprintable() else without_controls(label)

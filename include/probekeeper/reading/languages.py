@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pycld2
 
-from probekeeper.reading.words import printable
+from probekeeper.reading.words import without_controls
 
 UNDETERMINED = "und"
 # CLD2 keeps some withdrawn codes, and tells the two Chinese scripts apart.
@@ -51,7 +51,7 @@ def language_runs(text: str) -> tuple[LanguageRun, ...]:
 
 def _encoded(text: str) -> bytes:
     # CLD2 refuses a whole text for one control character or non-character.
-    return _ASTRAL.sub(lambda m: "" if ord(m[0]) & 0xFFFE == 0xFFFE else m[0], printable(text)).encode()
+    return _ASTRAL.sub(lambda m: "" if ord(m[0]) & 0xFFFE == 0xFFFE else m[0], without_controls(text)).encode()
 
 
 def _detect(data: bytes, **options: bool) -> Any:

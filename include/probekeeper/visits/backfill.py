@@ -7,7 +7,7 @@ from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time
 
 from sqlalchemy import func, select, update
 
@@ -15,6 +15,7 @@ from probekeeper.capture.archives.base import Archive, Pace
 from probekeeper.capture.archives.months import KeptIndex, extend_index, month_of, months_due, play_months
 from probekeeper.capture.snapshot import Snapshot
 from probekeeper.errors import InputError, ServiceError
+from probekeeper.lists.dates import iso_day
 from probekeeper.progress import progress
 from probekeeper.services.client import RefusedError, ServiceDownError
 from probekeeper.services.reply_cache import ReplyCache
@@ -241,10 +242,7 @@ def _start_baseline_at_listing(ws: Workspace, outcome: _Outcome) -> None:
 
 
 def _end_of_day(text: str | None) -> datetime | None:
-    try:
-        return datetime.combine(date.fromisoformat(text or ""), time.max, UTC)
-    except ValueError:
-        return None
+    return datetime.combine(day, time.max, UTC) if (day := iso_day(text)) else None
 
 
 def _year_before(moment: datetime) -> datetime:

@@ -7,11 +7,12 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from probekeeper.lists.dates import iso_day
 from probekeeper.settings import Settings
 from probekeeper.urls import host_of, is_ip
 from probekeeper.verdicts.records import Verdict
 from probekeeper.witnesses.blocking import NO_COUNTRY
-from probekeeper.witnesses.records import Facts, Opinion, Question, listing_day, place_name
+from probekeeper.witnesses.records import Facts, Opinion, Question, place_name
 from probekeeper.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def _observed(api: "OoniApi", urls: list[str], today: date) -> dict[str, list[Pr
 def _read_count(row: Any) -> ProbeCount | None:
     if not isinstance(row, dict) or not all(isinstance(row.get(name), str) for name in ("hostname", "failure")):
         return None
-    day, number = listing_day(str(row.get("timestamp"))[:10]), row.get("observation_count")
+    day, number = iso_day(str(row.get("timestamp"))[:10]), row.get("observation_count")
     if day is None or not isinstance(number, int) or not 0 <= number < 1 << 53:
         return None
     return ProbeCount(str(row.get("probe_cc")).lower(), day, row["failure"], number)

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from probekeeper.errors import ServiceError
+from probekeeper.lists.dates import iso_day
 from probekeeper.platforms import is_shared_platform, is_tenant
 from probekeeper.services.reply_cache import ReplyCache
 from probekeeper.settings import Settings
 from probekeeper.urls import host_of, is_ip, is_private_host, platform_of
 from probekeeper.verdicts.records import DEAD, Verdict
 from probekeeper.witnesses.overlap import overlapped
-from probekeeper.witnesses.records import Facts, Opinion, ProofLink, Question, listing_day
+from probekeeper.witnesses.records import Facts, Opinion, ProofLink, Question
 from probekeeper.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -57,10 +58,10 @@ def interpret(facts: Facts, question: Question, day: date) -> Opinion:
         if not (is_credible and question.is_suspect):
             return Opinion()
         return Opinion(("not registered, says the registry",), links, confirms_death=True)
-    statuses, expires = set(facts.get("statuses", ())), listing_day(facts.get("expires"))
+    statuses, expires = set(facts.get("statuses", ())), iso_day(facts.get("expires"))
     has_expired = expires is not None and expires < day
     is_ending, is_on_hold = bool(statuses & _ENDING), bool(statuses & {"serverhold", "clienthold"})
-    anew = _registered_anew(listing_day(facts.get("created")), question)
+    anew = _registered_anew(iso_day(facts.get("created")), question)
     said = {
         f"registered anew on {anew}": anew,
         "on hold": is_on_hold,
@@ -131,7 +132,7 @@ def read_domain(record: Mapping[str, Any], domain: str) -> dict[str, Any] | None
     days = {
         str(event.get("eventAction")).lower(): day.isoformat()
         for event in _listed(record.get("events"), dict)
-        if (day := listing_day(str(event.get("eventDate"))[:10]))
+        if (day := iso_day(str(event.get("eventDate"))[:10]))
     }
     # Some registries write EPP's "clientHold" for "client hold".
     statuses = {re.sub("[^a-z]", "", status[:40].lower()) for status in _listed(record.get("status"), str)[:20]}

@@ -69,13 +69,6 @@ class Question:
         )
 
 
-def listing_day(date_added: str | None) -> date | None:
-    try:
-        return date.fromisoformat(date_added or "")
-    except ValueError:
-        return None
-
-
 def place_name(country: str) -> str:
     return country_name(country) or country.upper()
 
