@@ -7,7 +7,7 @@ from probekeeper.curation.proposals import Action, Draft
 from probekeeper.curation.queue import announcing_proposals, raise_proposals
 from probekeeper.errors import InputError
 from probekeeper.lists.importing import import_lists
-from tests.support.scenes import numbered
+from tests.support.scenes import numbered, site_page
 from tests.support.web import Reply, Web
 
 
@@ -52,6 +52,16 @@ def test_it_comes_daily_with_news_at_once_if_urgent_and_weekly_otherwise(scene, 
     revoke(scene.ws, "coordinator", "heron")
     step(scene, 30, "ke")
     assert len(inbox.requests) == 4
+
+
+def test_a_daily_cycle_sends_it(scene, inbox, proxied_web, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for url in (*numbered(2, "ke"), *numbered(2, "ir")):
+        proxied_web.serve(url, site_page(url))
+    scene.configure(deny=["ke0.example"])
+    scene.visit(0)
+    [request] = inbox.requests
+    assert json.loads(request.body)["message"].startswith("Waiting for you: 1 (1 new, 1 urgent).")
 
 
 def test_one_that_fails_stops_nothing_and_is_tried_again(scene, inbox, caplog, monkeypatch):

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from probekeeper.curation.cautions import note_blocking
 from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider
+from probekeeper.curation.digests import send_digests
 from probekeeper.curation.hearings import find_strangers, hear_witnesses, with_testimony
 from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
 from probekeeper.curation.listed import load_listed
@@ -96,6 +97,8 @@ def curate(
         alert(ws, "guard_tripped", f"Lists whose retirements were too many to make unasked: {counts['lists_held']}.")
     if is_news:
         alert_waiting(ws, counts["waiting"], counts["proposed"], counts["urgent"])
+    if not offline:
+        send_digests(ws)
     return dict(counts)
 
 
