@@ -83,6 +83,7 @@ def test_a_platform_that_is_down_is_one_question(review):
     review.audit(101)
     [question] = [one for one in review.queue.values() if one["url"] != alone]
     assert (question["action"], question["evidence"]["urls"]) == ("incident", blogs)
+    assert "audit again" in question["reason"]
     review.decide("approve", question["id"])
     review.audit(102)
     assert review.actions == dict.fromkeys([*blogs, alone], "retire")

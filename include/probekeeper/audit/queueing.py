@@ -1,6 +1,7 @@
 """Puts an audit's findings in the queue of proposals."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -52,7 +53,10 @@ def queue_findings(
                 choices = _questions(audited, global_urls, languages, safety)
                 drafts += [draft for draft in choices if draft][:1]
         drafts = [findings.with_evidence(draft, by_url[draft.url], now.date()) for draft in drafts]
-        opened = open_drafts(connection, [*drafts, *holds.questions({})], RAISED_BY, now)
+        # One visit makes no row dead, so approving an incident retires none of them.
+        advice = "After you approve, audit again to get a proposal for each."
+        incidents = [replace(draft, reason=f"{draft.reason} {advice}") for draft in holds.questions({})]
+        opened = open_drafts(connection, [*drafts, *incidents], RAISED_BY, now)
         left_alone |= {
             draft.url: "A curator has decided to keep it."
             for draft in drafts
