@@ -40,6 +40,13 @@ def test_declared_in_the_header_or_the_page(label, codec, text):
     assert read(f'<meta charset="{label}"><p>{text}'.encode(codec)).text == text
 
 
+@pytest.mark.parametrize(
+    ("ending", "codec", "title"), [("ru", "cp1251", "Эхо"), ("cn\udc80", "gbk", "新闻")], ids=["ru", "cn"]
+)
+def test_the_ending_of_the_domain_settles_a_short_undeclared_page(ending, codec, title):
+    assert read_page(f"http://a.{ending}/", f"<title>{title}</title>".encode(codec)).title == title
+
+
 @samples
 def test_undeclared_after_a_long_script(label, codec, text):
     assert read(f"<script>{'var a = 1;' * 5000}</script><p>{text}".encode(codec)).text == text

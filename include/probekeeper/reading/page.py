@@ -10,6 +10,7 @@ from probekeeper.patterns import compile_possessive
 from probekeeper.reading.document import MAX_TEXT_CHARACTERS, Document
 from probekeeper.reading.limits import MAX_BYTES, within_limits
 from probekeeper.reading.record import Reading
+from probekeeper.reading.words import without_controls
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "application/unknown", "unknown/unknown", "*/*")
@@ -24,7 +25,7 @@ _FILE_SIGNATURES = (b"%PDF-", b"\x89PNG", b"GIF87a", b"GIF89a", b"\xff\xd8\xff",
 
 def read_page(url: str, body: bytes, content_type: str = "") -> Reading:
     """Reads any bytes at all. What lies past a limit is left unread, and the reading is marked partial."""
-    encoding, html = html_to_unicode(content_type, body[:MAX_BYTES])
+    encoding, html = html_to_unicode(content_type, body[:MAX_BYTES], url=without_controls(url))
     if b"\0" in body:  # Far quicker to find in bytes than in text.
         html = html.replace("\0", "")
     if _media_type(content_type) == "text/plain" and not _opens_as_html(body):
