@@ -12,6 +12,7 @@ _TITLES = {
     r"attribution-noncommercial-noderivatives 4\.0": "CC BY-NC-ND 4.0",
     r"attribution-noncommercial 4\.0": "CC BY-NC 4.0",
     r"attribution-sharealike 4\.0": "CC BY-SA 4.0",
+    r"attribution-noderivatives 4\.0": "CC BY-ND 4.0",
     r"attribution 4\.0": "CC BY 4.0",
     r"cc0 1\.0": "CC0 1.0",
     r"apache license,? version 2\.0": "Apache-2.0",
