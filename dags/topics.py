@@ -6,7 +6,7 @@ no listed page. Topics keep their ids and the names that curators gave them.
 #### On call
 - After a failure the last model stays in use, so it can wait for next week's run.
 - A task that was killed most likely ran out of memory: 30,000 pages need up to 3 GB.
-- The first run downloads the embedding model (470 MB). Without it, words stay untranslated and the log says so.
+- The first run downloads the embedding model (1.9 GB). Without it, words stay untranslated and the log says so.
 """
 
 from airflow.sdk import Param, dag, get_current_context, task

@@ -144,7 +144,7 @@ def reference(
 ) -> None:
     """Draw pages from the web at large, for `report` to compare each list's topics with.
 
-    The pages are fetched from this machine. They join no list, and only their word counts are kept, privately.
+    The pages are fetched from this machine. They join no list, and only their URLs and word counts are kept, privately.
 
     Example: probekeeper reference --size 2000
     """
