@@ -5,6 +5,7 @@ Run it once for each release: python -m scripts.freeze_release
 
 import inspect
 import json
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -70,6 +71,8 @@ def main() -> None:
         answers = {question: cli.records(*question.split()) for question in QUESTIONS}
         frozen = {"answers": answers, "public_key": cli("public-key").stdout, "surface": surface()}
         (cli.home / "frozen.json").write_text(json.dumps(frozen, indent=1))
+        for copied in ("dags", "plugins"):
+            shutil.copytree(ROOT / copied, cli.home / "copied" / copied, ignore=shutil.ignore_patterns("__pycache__"))
         with tarfile.open(target, "w:xz") as archive:
             archive.add(cli.home, ".", filter=_without_owner)
 

@@ -1,4 +1,4 @@
-"""Users copy dags/ and plugins/, so the released copies in released/ must keep working."""
+"""Users copy dags/ and plugins/, so those of each release must keep working."""
 
 import ast
 import importlib
@@ -6,6 +6,7 @@ import inspect
 import json
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -26,18 +27,32 @@ json.dump([dag().test().state for dag in runs], open(sys.argv[1], "w"))
 """
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.rglob("*.py")), ids=lambda path: path.name)
-def test_what_they_import_is_there_and_takes_their_arguments(path):
-    nodes, imported = list(ast.walk(ast.parse(path.read_text()))), {}
+def released_sources():
+    for path in sorted(RELEASED.rglob("*.py")):
+        yield pytest.param(path.read_text(), id=path.name)
+    for path in sorted(RELEASED.parent.glob("*.tar.xz")):
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if member.name.startswith("./copied/") and member.name.endswith(".py"):
+                    yield pytest.param(
+                        archive.extractfile(member).read().decode(), id=f"{path.name}-{Path(member.name).name}"
+                    )
+
+
+@pytest.mark.parametrize("source", [*released_sources()])
+def test_what_they_import_is_there_and_takes_their_arguments(source):
+    nodes, imported = list(ast.walk(ast.parse(source))), {}
     for node in nodes:
         if isinstance(node, ast.ImportFrom) and node.module.startswith("probekeeper."):
             module = importlib.__import__(node.module, fromlist=[name.name for name in node.names])
             imported |= {name.name: getattr(module, name.name) for name in node.names}
-    assert imported
+    assert imported or "from probekeeper." not in source
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         name, *attributes = ast.unparse(call.func).split(".")
         if name in imported:
             called = getattr(imported[name], attributes[0]) if attributes else imported[name]
+            if inspect.isclass(called) and issubclass(called, Exception):
+                continue
             inspect.signature(called).bind(*call.args, **{keyword.arg: None for keyword in call.keywords})
 
 
