@@ -18,7 +18,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from tests.support.airflow import QUICK_AIRFLOW, plain_environment
 from tests.support.airflow_api import AirflowApi
-from tests.support.corpus_sites import latest_release
+from tests.support.known_sites import latest_release
 from tests.support.offline import offline_variables
 from tests.support.scenes import write_list
 from tests.support.services import HOST, ROOT, free_port, wait_for

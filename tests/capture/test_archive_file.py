@@ -133,6 +133,13 @@ def test_a_loop_ends_but_a_cookie_bounce_does_not(read):
     assert bodies(read(record(A, redirect(A)) + record(A, "in"))) == ["in", "in"]
 
 
+def test_a_revisit_repeats_the_response_that_has_its_digest(read):
+    revisit = record(A, Reply(), 2022, "revisit", Payload_Digest="sha1:OLD")
+    earlier = record(A, "old", Payload_Digest="sha1:OLD") + record(A, "new", 2021, Payload_Digest="sha1:NEW")
+    assert bodies(read(earlier + revisit)) == ["old", "new", "old"]
+    assert list(map(fault, read(revisit))) == ["archive/not_archived"]
+
+
 def test_a_not_modified_revisit_repeats_the_latest_response(read):
     revisit = record(A, Reply(status=304), 2022, "revisit", Profile="x/server-not-modified")
     snapshots = read(record(A, "old") + record(A, "new", 2021) + revisit)

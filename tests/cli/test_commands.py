@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from probekeeper.store.s3 import S3Store
-from tests.support.corpus_sites import latest_release, serve_corpus_sites
+from tests.support.known_sites import latest_release, serve_corpus_sites
 from tests.support.scenes import CASINO, PARKED, dying, numbered, site_page, write_list, write_warc
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ from probekeeper.workspace import Workspace
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.archive_server import ArchiveServer
 from tests.support.cli import Cli
-from tests.support.corpus_sites import latest_release
+from tests.support.known_sites import latest_release
 from tests.support.scenes import write_list
 
 NEWS, LAPSED = "http://news.example/", "http://lapsed.example/"

@@ -12,7 +12,7 @@ from probekeeper.store.schema.observations import captures, urls
 from probekeeper.workspace import Workspace
 from tests.support.airflow_api import DAILY, PUBLISH
 from tests.support.cluster import Cluster
-from tests.support.corpus_sites import latest_release, serve_corpus_sites
+from tests.support.known_sites import latest_release, serve_made_up_sites
 from tests.support.scenes import write_list
 from tests.support.services import HOST, kill_family, sockets_of
 from tests.support.web import Reply
@@ -67,8 +67,8 @@ def test_it_keeps_to_loopback_and_logs_no_secret(cluster):
         assert secret not in logs, name
 
 
-def test_the_dead_leave_s3_on_the_third_strike_and_the_challenged_stay(cluster, corpus, tmp_path):
-    sites = serve_corpus_sites(corpus, cluster.web)
+def test_the_dead_leave_s3_on_the_third_strike_and_the_challenged_stay(cluster, tmp_path):
+    sites = serve_made_up_sites(cluster.web)
     cluster.configure(list_sources=[write_list(tmp_path / "xx.csv", sites.all)])
     for cycle in (1, 2, 3):
         cluster.api.run_cycle(shards=2)

@@ -6,14 +6,14 @@ from sqlalchemy import make_url
 
 from probekeeper.publish.steps import publish, roll_back
 from tests.support.airflow_api import DAILY, PUBLISH
-from tests.support.corpus_sites import latest_release, serve_corpus_sites
+from tests.support.known_sites import latest_release, serve_made_up_sites
 from tests.support.scenes import numbered, site_page, write_list
 from tests.support.web import reset
 from tests.support.webhook import webhook
 
 
-def test_the_dead_leave_a_folder_on_the_third_strike_and_the_challenged_stay(airflow, corpus, tmp_path):
-    sites = serve_corpus_sites(corpus, airflow.web)
+def test_the_dead_leave_a_folder_on_the_third_strike_and_the_challenged_stay(airflow, tmp_path):
+    sites = serve_made_up_sites(airflow.web)
     airflow.configure(list_sources=[write_list(tmp_path / "xx.csv", sites.all)])
 
     for cycle in (1, 2, 3):

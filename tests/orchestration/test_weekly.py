@@ -1,21 +1,22 @@
 """A real scheduler runs each weekly DAG, and an audit."""
 
+import json
 from pathlib import Path
 
-from tests.support.corpus_sites import serve_corpus_sites
+from tests.support.known_sites import serve_made_up_sites
 from tests.support.scenes import PARKED, numbered, site_page, write_list
 
 SIGNATURE_FILES = {
-    "parking-domain-ns/list.json": "misp-parking-domain-ns.json",
-    "parking-domain/list.json": "misp-parking-domain.json",
-    "sinkholes/list.json": "misp-sinkholes.json",
+    "parking-domain-ns/list.json": ["newparker.example"],
+    "parking-domain/list.json": ["45.0.0.7/32"],
+    "sinkholes/list.json": ["45.0.1.0/24"],
 }
 
 
-def test_each_weekly_dag_does_its_work(airflow, corpus, tmp_path):
-    sites = serve_corpus_sites(corpus, airflow.web)
-    for path, name in SIGNATURE_FILES.items():
-        airflow.web.serve(f"http://signatures.example/{path}", (corpus / "signatures" / name).read_text())
+def test_each_weekly_dag_does_its_work(airflow, tmp_path):
+    sites = serve_made_up_sites(airflow.web)
+    for path, entries in SIGNATURE_FILES.items():
+        airflow.web.serve(f"http://signatures.example/{path}", json.dumps({"list": entries}))
     airflow.configure(
         topic_count=3,
         topic_alpha=0.1,

@@ -12,7 +12,7 @@ from probekeeper.topics.current import list_topics
 from probekeeper.topics.steps import fit_if_outdated
 from probekeeper.workspace import Workspace
 from scripts.freeze_release import surface
-from tests.support.corpus_sites import latest_release
+from tests.support.known_sites import latest_release
 
 pytestmark = pytest.mark.slow
 

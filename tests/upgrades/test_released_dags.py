@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.airflow import plain_environment, write_settings
-from tests.support.corpus_sites import latest_release
+from tests.support.known_sites import latest_release
 from tests.support.scenes import numbered, site_page, write_list
 
 RELEASED = Path(__file__).with_name("released")

@@ -1,4 +1,4 @@
-"""Real pages of the corpus as a list whose fate is known, served by the loopback web."""
+"""A list whose fate is known, of made-up pages or of the corpus's real ones, served by the loopback web."""
 
 import csv
 import hashlib
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from warcio import ArchiveIterator
 
+from tests.support.scenes import CHALLENGE, NOT_FOUND, PARKED, numbered, site_page
 from tests.support.web import Reply
 
 
 @dataclass
-class CorpusSites:
+class KnownSites:
     live: list
     challenged: list
     parked: list
@@ -26,15 +27,27 @@ class CorpusSites:
         return self.staying + self.parked + self.missing
 
 
-def serve_corpus_sites(corpus, web):
+def serve_made_up_sites(web):
     """The dead are few enough to pass the guard against mass retirement."""
+    sites = KnownSites(numbered(40), numbered(8, "walled"), numbered(6, "sold"), numbered(4, "lost"))
+    for url in sites.live:
+        link = f'<a href="{url.replace("//site", "//friend")}">A friend of ours</a></main>'
+        web.serve(url, site_page(url).body.replace("</main>", link))
+    for urls, reply in ((sites.challenged, CHALLENGE), (sites.parked, PARKED), (sites.missing, NOT_FOUND)):
+        for url in urls:
+            web.serve(url, reply)
+    return sites
+
+
+def serve_corpus_sites(corpus, web):
+    """As `serve_made_up_sites`, with real pages."""
     with (corpus / "pages.csv").open() as file:
         labels = list(csv.DictReader(file))
 
     def first(count, kind):
         return [row["url"] for row in labels if row["kind"].startswith(kind)][:count]
 
-    sites = CorpusSites(
+    sites = KnownSites(
         live=first(40, "ordinary"),
         challenged=first(8, "challenge:"),
         parked=first(3, "parked:sedo") + first(3, "parked:godaddy"),
