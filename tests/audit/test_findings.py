@@ -8,6 +8,7 @@ from probekeeper.witnesses.testimony import Testimony
 from tests.support import subjects
 from tests.support.scenes import CASINO, CHALLENGE, NOT_FOUND, PARKED, numbered, site_page, write_list
 from tests.support.web import Reply, redirect
+from tests.support.webhook import webhook
 from tests.support.wikidata_server import Wikidata
 
 RUSSIAN = (
@@ -79,8 +80,12 @@ def test_dead_rows_that_have_a_reason_to_stay_are_left_alone(review):
 def test_a_platform_that_is_down_is_one_question(review):
     blogs = [review.plant(f"http://blog{number}.platform.example/", NOT_FOUND) for number in range(10)]
     alone = review.plant("alone", NOT_FOUND)
-    review.audit()
-    review.audit(101)
+    with webhook() as (address, alerts):
+        review.scene.configure(webhook_url=address)
+        review.audit()
+        review.audit(101)
+    assert [alert["event"] for alert in alerts].count("guard_tripped") == 1
+    review.scene.visit(101.5)
     [question] = [one for one in review.queue.values() if one["url"] != alone]
     assert (question["action"], question["evidence"]["urls"]) == ("incident", blogs)
     assert "audit again" in question["reason"]

@@ -1,7 +1,6 @@
 """Puts an audit's findings in the queue of proposals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -11,7 +10,7 @@ from probekeeper.audit.languages import list_languages
 from probekeeper.audit.records import AuditedRow
 from probekeeper.audit.together import dead_together
 from probekeeper.curation.current import CurrentLists
-from probekeeper.curation.incidents import Holds, load_incidents, open_incident, update_incidents
+from probekeeper.curation.incidents import Holds, announce_incidents, load_incidents, open_incident, update_incidents
 from probekeeper.curation.proposals import Action, Concern, Draft
 from probekeeper.curation.queue import open_drafts, withdraw_lapsed, withdraw_others
 from probekeeper.curation.safety import Safety, load_safety
@@ -31,7 +30,9 @@ def queue_findings(
     safety, now = load_safety(ws), ws.now()
     by_url = {audited.url: audited for audited in rows}
     with ws.db.write() as connection:
-        holds = _hold_incidents(connection, name, rows, now)
+        began, ended = update_incidents(connection, now)
+        began += _open_incidents(connection, rows, now)
+        holds = Holds(connection, name, [audited.row for audited in rows], load_incidents(connection))
         upkeep = _upkeep(ws, rows, safety, holds)
         spoken = (audited.page.languages[0] for audited in rows if audited.page and audited.page.languages)
         languages = list_languages(safety.policy_for(name).languages, list_country(connection, name), spoken)
@@ -53,10 +54,7 @@ def queue_findings(
                 choices = _questions(audited, global_urls, languages, safety)
                 drafts += [draft for draft in choices if draft][:1]
         drafts = [findings.with_evidence(draft, by_url[draft.url], now.date()) for draft in drafts]
-        # One visit makes no row dead, so approving an incident retires none of them.
-        advice = "After you approve, audit again to get a proposal for each."
-        incidents = [replace(draft, reason=f"{draft.reason} {advice}") for draft in holds.questions({})]
-        opened = open_drafts(connection, [*drafts, *incidents], RAISED_BY, now)
+        opened = open_drafts(connection, [*drafts, *holds.questions({})], RAISED_BY, now)
         left_alone |= {
             draft.url: "A curator has decided to keep it."
             for draft in drafts
@@ -64,6 +62,7 @@ def queue_findings(
         }
         withdraw_others(connection, name, RAISED_BY, set(opened.values()))
         withdraw_lapsed(CurrentLists(connection, safety, now))
+    announce_incidents(ws, began, ended)
     return left_alone
 
 
@@ -90,9 +89,10 @@ def _upkeep(ws: Workspace, rows: Sequence[AuditedRow], safety: Safety, holds: Ho
     return found
 
 
-def _hold_incidents(connection: Connection, name: str, rows: Sequence[AuditedRow], now: datetime) -> Holds:
-    update_incidents(connection, now)
+def _open_incidents(connection: Connection, rows: Sequence[AuditedRow], now: datetime) -> list[str]:
+    """Opens those among rows never seen alive, which a cycle cannot find. Returns their descriptions."""
     known = {url_id for incident in load_incidents(connection) for url_id in incident.missing}
-    for description, members in dead_together([audited for audited in rows if audited.row.url_id not in known]):
+    found = list(dead_together([audited for audited in rows if audited.row.url_id not in known]))
+    for description, members in found:
         open_incident(connection, description, {audited.row.url_id: now for audited in members}, now)
-    return Holds(connection, name, [audited.row for audited in rows], load_incidents(connection))
+    return [description for description, _ in found]

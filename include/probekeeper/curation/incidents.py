@@ -1,5 +1,6 @@
 """Keeps the record of incidents, which hold their URLs' retirements until they return or a curator answers."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,11 +11,16 @@ from probekeeper.curation.listed import ListedRow
 from probekeeper.curation.proposals import Action, Draft, State
 from probekeeper.history.incidents import SEVERAL, find_incidents, is_over
 from probekeeper.history.losses import load_clusters, load_groups
+from probekeeper.services.alerts import alert
 from probekeeper.store.database import batches, hold_until_commit
 from probekeeper.store.schema.lists import incidents, is_on_a_list, proposals
 from probekeeper.store.schema.observations import urls
+from probekeeper.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _IS_ANSWERED = proposals.c.action == Action.INCIDENT, proposals.c.state.in_([State.APPROVED, State.REJECTED])
+_NONE_READY = "Approving retires none today: audit again for a proposal on each, or let cycles retire them in time."
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +77,15 @@ def update_incidents(connection: Connection, now: datetime) -> tuple[list[str], 
     return began, [incident.description for incident in ended]
 
 
+def announce_incidents(ws: Workspace, began: Sequence[str], ended: Sequence[str]) -> None:
+    for description in ended:
+        log.info("An incident is over: %s", description)
+    for description in began:
+        message = f"An incident: {description} Their retirements are held until they return, or a curator decides."
+        log.warning("%s", message)
+        alert(ws, "guard_tripped", message)
+
+
 def open_incident(connection: Connection, description: str, members: Mapping[int, datetime], now: datetime) -> None:
     connection.execute(insert(incidents).values(description=description, members=_stored(members), opened_at=now))
 
@@ -116,7 +131,8 @@ class Holds:
         """Yields each incident's proposal. `ready` has the reason for each URL that could be retired today."""
         for draft in self._questions:
             own = {url: ready[url] for url in draft.evidence["urls"] if url in ready}
-            yield replace(draft, evidence={**draft.evidence, "ready": own})
+            reason = draft.reason if own else f"{draft.reason} {_NONE_READY}"
+            yield replace(draft, reason=reason, evidence={**draft.evidence, "ready": own})
 
 
 def _question(incident: Incident, missing: Sequence[ListedRow], grounds: str) -> Draft:

@@ -12,7 +12,7 @@ from probekeeper.curation.current import CurrentLists
 from probekeeper.curation.decisions import Decider
 from probekeeper.curation.digests import send_digests
 from probekeeper.curation.hearings import find_strangers, hear_witnesses, with_testimony
-from probekeeper.curation.incidents import Holds, Incident, load_incidents, update_incidents
+from probekeeper.curation.incidents import Holds, Incident, announce_incidents, load_incidents, update_incidents
 from probekeeper.curation.listed import load_listed
 from probekeeper.curation.proposals import POLICY, Action, Draft, State
 from probekeeper.curation.queue import alert_waiting, open_drafts, withdraw_lapsed, withdraw_others
@@ -87,12 +87,7 @@ def curate(
             "A run from an archive file does not ask OONI, so some of what it retired may still be blocked. Check that "
             "before you send a patch upstream, or name a file in blocking_evidence."
         )
-    for description in ended:
-        log.info("An incident is over: %s", description)
-    for description in began:
-        message = f"An incident: {description} Their retirements are held until they return, or a curator decides."
-        log.warning("%s", message)
-        alert(ws, "guard_tripped", message)
+    announce_incidents(ws, began, ended)
     if counts["lists_held"]:
         alert(ws, "guard_tripped", f"Lists whose retirements were too many to make unasked: {counts['lists_held']}.")
     if is_news:
