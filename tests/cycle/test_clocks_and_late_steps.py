@@ -6,8 +6,11 @@ from email.utils import format_datetime
 import pytest
 
 from probekeeper.cycle import daily
+from probekeeper.cycle.past_runs import finish_past_run
 from probekeeper.errors import InputError, ProbekeeperError, VantageError
 from probekeeper.verdicts.examination import Examiner
+from probekeeper.visits.backfill import backfill
+from tests.support.archive_server import ArchiveServer
 from tests.support.scenes import NOT_FOUND, START, numbered, site_page
 from tests.support.web import Reply, reset
 
@@ -96,6 +99,19 @@ def test_a_cycle_whose_list_cannot_be_read_publishes_the_rest_and_then_fails(sce
     with pytest.raises(InputError, match=r"Could not read .*xb\.csv"):
         scene.visit(1)
     assert (scene.published("xa"), scene.published("xb")) == (URLS[1:], URLS[:2])
+
+
+@pytest.mark.judge_crashes
+def test_a_past_run_in_which_the_judge_crashes_fails(scene, monkeypatch):
+    monkeypatch.setattr(Examiner, "examine", lambda *_: 1 / 0)
+    scene.list("xa", URLS[:1])
+    daily.sync_lists(scene.ws, [scene.sources["xa"]])
+    with ArchiveServer() as archive:
+        archive.add(URLS[0], "2024-01-15", site_page(URLS[0]).body)
+        scene.configure(wayback_url=archive.url)
+        backfill(scene.ws, "wayback", START)
+    with pytest.raises(ProbekeeperError, match="judge crashed on 1 of 1"):
+        finish_past_run(scene.ws)
 
 
 @pytest.mark.judge_crashes

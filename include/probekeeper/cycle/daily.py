@@ -209,8 +209,8 @@ def _stop_if_at_fault(ws: Workspace, cycle: Row[Any]) -> None:
     raise VantageError(message)
 
 
-def require_judged(ws: Workspace, cycle_id: int) -> None:
-    """Raises if the judge crashed on most pages. One hostile page must not fail a cycle."""
+def require_judged(ws: Workspace, cycle_id: int | None) -> None:
+    """Raises if the judge crashed on most pages of a cycle, or of none. One hostile page must not fail a run."""
     counted = select(func.count()).where(captures.c.cycle_id == cycle_id)
     crashed = captures.c.rule.in_(RuleTrait.JUDGE_CRASHED.rules)
     with ws.db.read() as connection:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from probekeeper.curation.steps import curate
+from probekeeper.cycle.daily import require_judged
 from probekeeper.visits.statuses import update_statuses
 from probekeeper.workspace import Workspace
 
@@ -30,4 +31,7 @@ def finish_past_run(ws: Workspace) -> dict[str, int]:
     Archived strikes count, but only our own fetch retires a URL: a later date, not yet read, may show it alive.
     """
     update_statuses(ws)
-    return curate(ws, ws.now(), live=True)
+    counts = curate(ws, ws.now(), live=True)
+    # A past run's captures belong to no cycle.
+    require_judged(ws, None)
+    return counts
