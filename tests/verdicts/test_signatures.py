@@ -16,6 +16,7 @@ from probekeeper.verdicts.refreshing import SIGNATURES_KEY, load_judge, refresh_
 from probekeeper.verdicts.signatures import built_in_sections
 from probekeeper.workspace import Workspace
 from tests.support.answers import NEWS, answer, page, visit
+from tests.support.scenes import write_list
 from tests.support.stand_in import Answer, StandIn
 
 HEADER = "name,scope,location_found,pattern_type,pattern,confidence_no_fp\n"
@@ -184,6 +185,13 @@ def test_a_download_is_either_refused_or_usable(text):
         except InputError:
             continue
         assert verdict(Judge(encode_sources({source: sections})), NEWS, address="203.0.113.5") == "live"
+
+
+@pytest.mark.slow
+def test_the_weekly_command_warns_if_the_daily_one_has_stopped(cli, sources, tmp_path):
+    cli("import", write_list(tmp_path / "xa.csv", ["http://a.example/"]))
+    cli("publish", env={"PROBEKEEPER_TIMESTAMP_DAYS": "2"})
+    assert "Probes refuse this store" in cli("refresh-signatures", env={"PROBEKEEPER_TIMESTAMP_DAYS": "30"}).stderr
 
 
 @pytest.mark.slow

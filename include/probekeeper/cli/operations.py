@@ -163,8 +163,12 @@ def refresh_signatures(output: FormatOption = Format.TEXT) -> None:
 
     Example: probekeeper refresh-signatures
     """
+    from probekeeper.publish.repository.reminders import remind_operator
     from probekeeper.verdicts import refreshing
 
-    counts = refreshing.refresh_signatures(open_workspace())
+    ws = open_workspace()
+    # If the daily job has stopped, nothing else would say that the published store is expiring.
+    remind_operator(ws)
+    counts = refreshing.refresh_signatures(ws)
     records = ({"source": source, "signatures": count} for source, count in counts.items())
     print_records(records, output, ("source", "signatures"), empty="Every source is turned off.")
