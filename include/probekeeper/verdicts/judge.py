@@ -28,7 +28,7 @@ from probekeeper.verdicts.spellings import other_spellings, speak_for, when_none
 log = logging.getLogger(__name__)
 
 # Raise this whenever a change to the code can change a verdict.
-RULES_VERSION = 6
+RULES_VERSION = 7
 BUILT_IN_MODEL = DATA / "page-model.json"
 
 
