@@ -11,6 +11,8 @@ import idna
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
+OONI_EXPLORER = "https://explorer.ooni.org/search"
+
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".intranet", ".lan", ".home", ".home.arpa")
 MAX_URL_LENGTH = 2048
 _TRACKING = re.compile(

@@ -11,8 +11,7 @@ from urllib.parse import quote, urlencode
 from probekeeper.lists.records import COLUMNS, country_of
 from probekeeper.logs import printable
 from probekeeper.publish.records import PublishedRow
-from probekeeper.urls import host_of
-from probekeeper.witnesses.testimony import EXPLORER
+from probekeeper.urls import OONI_EXPLORER, host_of
 
 
 def wayback_link(url: str, moment: datetime | None = None) -> str:
@@ -22,7 +21,7 @@ def wayback_link(url: str, moment: datetime | None = None) -> str:
 
 def explorer_link(url: str, list_name: str = "") -> str:
     query = {"test_name": "web_connectivity", "domain": host_of(url), "probe_cc": country_of(list_name)}
-    return f"{EXPLORER}?{urlencode({name: value for name, value in query.items() if value})}"
+    return f"{OONI_EXPLORER}?{urlencode({name: value for name, value in query.items() if value})}"
 
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~#$]")

@@ -18,7 +18,8 @@ from probekeeper.publish.contents import publishable
 from probekeeper.publish.upstream import Edit, Part
 from probekeeper.store.schema.lists import decisions, proposals
 from probekeeper.store.schema.observations import captures, urls
-from probekeeper.witnesses.testimony import EXPLORER, Testimony
+from probekeeper.urls import OONI_EXPLORER
+from probekeeper.witnesses.testimony import Testimony
 from probekeeper.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -125,7 +126,7 @@ def _links(
         links.insert(0, (f"As listed, {at_listing['day']}", at_listing["link"]))
     if not any("/web/" in url for _, url in links):
         links.append(("Wayback Machine", wayback_link(edit.url, alive_at)))
-    if not any(url.startswith(EXPLORER) for _, url in links):
+    if not any(url.startswith(OONI_EXPLORER) for _, url in links):
         links.append(("OONI Explorer", explorer_link(edit.url, edit.list_name)))
     return ", ".join(
         f"[{as_text(label)}]({quote(url, safe=':/?&=%*+')})"

@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 
 from probekeeper.lists.records import country_of
 from probekeeper.settings.groups import WITNESSES
+from probekeeper.urls import OONI_EXPLORER
 from probekeeper.witnesses.blocking import Blocking
 from probekeeper.witnesses.records import Facts, Opinion, ProofLink, Question, place_name, witness_named
 
-EXPLORER = "https://explorer.ooni.org/search"
 _EXPLORER_SPAN = timedelta(days=90)
 
 
@@ -97,9 +97,9 @@ class Testimony:
         span = {"since": str(self.day - _EXPLORER_SPAN), "until": str(self.day + timedelta(days=1))}
         query = {"test_name": "web_connectivity", "input": self.question.url, **span}
         if not country:
-            return ProofLink("OONI Explorer", f"{EXPLORER}?{urlencode(query)}")
+            return ProofLink("OONI Explorer", f"{OONI_EXPLORER}?{urlencode(query)}")
         query["probe_cc"] = country.upper()
-        return ProofLink(f"OONI Explorer, {place_name(country)}", f"{EXPLORER}?{urlencode(query)}")
+        return ProofLink(f"OONI Explorer, {place_name(country)}", f"{OONI_EXPLORER}?{urlencode(query)}")
 
     def to_json(self) -> dict[str, Any]:
         return {
