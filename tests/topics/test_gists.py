@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 
 from probekeeper.meaning.encoder import WholeEncoder
 from probekeeper.meaning.extract import extract_page, extract_text
-from probekeeper.meaning.gist import language_name, load_capture_gists
+from probekeeper.meaning.gist import _gist, language_name, load_capture_gists
 from probekeeper.meaning.google import CHARACTERS_PER_DOLLAR
 from probekeeper.meaning.tools import Tools
 from probekeeper.reading.page import read_page
@@ -61,8 +61,8 @@ def test_a_page_gets_a_gist_in_a_home_with_no_list(home, model_folder):
         assert "hospital" in health.keywords
         assert (health.title, str(empty)) == ("", "Its language is not known.")
         with ws.db.read() as connection:
-            stored = select(page_gists.c.keywords).where(page_gists.c.url == "https://jeu.example/")
-            assert connection.scalars(stored).all() == [list(casino.keywords)]
+            stored = select(page_gists).where(page_gists.c.url == "https://jeu.example/")
+            assert [_gist(row) for row in connection.execute(stored)] == [casino]
 
 
 def test_a_list_too_small_to_fit_still_gets_gists_without_a_model(any_workspace):
